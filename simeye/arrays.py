@@ -1,0 +1,15 @@
+"""The array type of annotations, and the seeding that every random draw descends from."""
+
+import zlib
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+
+def stream(seed: int, *path: int | str) -> np.random.Generator:
+    """An independent generator for one named purpose, such as ``stream(seed, "wearer", 3)``."""
+    key = [zlib.crc32(part.encode()) if isinstance(part, str) else int(part) for part in path]
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))

@@ -1,0 +1,110 @@
+"""One camera's frames, read on demand, and their reduction to a few pixels."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from simeye.arrays import Array
+from simeye.design.layout import WHOLE_IMAGE, Crop
+
+BATCH_PIXELS = 4_000_000
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+# Positions among the rows asked for, and those frames: (n, height, width), or RGB with a last axis.
+Batch: TypeAlias = tuple[Array, Array]
+
+
+class Images(ABC):
+    """Frames are floats from 0 to 1, or unsigned integers that span their type."""
+
+    @property
+    @abstractmethod
+    def size_px(self) -> tuple[int, int]:
+        """Width and height."""
+
+    @abstractmethod
+    def batches(self, rows: Array) -> Iterator[Batch]:
+        """In whatever order is quickest. A frame that cannot be read is left out."""
+
+    def read(self, rows: Array) -> Array:
+        """Grey float32 (n, height, width), NaN where a frame cannot be read."""
+        out = np.full((len(rows), *self.size_px[::-1]), np.nan, np.float32)
+        for positions, frames in self.batches(rows):
+            out[positions] = grey(frames)
+        return out
+
+    @property
+    def batch_size(self) -> int:
+        return max(BATCH_PIXELS // (self.size_px[0] * self.size_px[1]), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayImages(Images):
+    frames: Array
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.frames.shape[2], self.frames.shape[1]
+
+    def batches(self, rows: Array) -> Iterator[Batch]:
+        for start in range(0, len(rows), self.batch_size):
+            positions = np.arange(start, min(start + self.batch_size, len(rows)))
+            yield positions, self.frames[rows[positions]]
+
+
+@dataclass(frozen=True, eq=False)
+class Selected(Images):
+    source: Images
+    rows: Array
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.source.size_px
+
+    def batches(self, rows: Array) -> Iterator[Batch]:
+        return self.source.batches(self.rows[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Reduced(Images):
+    """A crop, averaged by area into fewer pixels."""
+
+    source: Images
+    size: tuple[int, int]
+    crop: Crop = WHOLE_IMAGE
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.size
+
+    def batches(self, rows: Array) -> Iterator[Batch]:
+        left, top, right, bottom = self.crop
+        width, height = self.source.size_px
+        columns, across = area_weights(width, left, right, self.size[0])
+        lines, down = area_weights(height, top, bottom, self.size[1])
+        for positions, frames in self.source.batches(rows):
+            window = grey(frames[:, lines])
+            narrow = window.reshape(-1, width)[:, columns] @ across.T
+            yield positions, down @ narrow.reshape(len(window), -1, self.size[0])
+
+
+def area_weights(source: int, start: float, end: float, target: int) -> tuple[slice, Array]:
+    """The source pixels in use, and the (target, used) share that each gives to each target pixel."""
+    edges = np.linspace(start * source, end * source, target + 1)[:, None]
+    used = slice(int(edges[0, 0]), min(int(np.ceil(edges[-1, 0])), source))
+    lefts = np.arange(used.start, used.stop)
+    overlap = np.maximum(np.minimum(edges[1:], lefts + 1) - np.maximum(edges[:-1], lefts), 0)
+    return used, (overlap / overlap.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def as_floats(frames: Array) -> Array:
+    if frames.dtype.kind == "u":
+        return np.multiply(frames, np.float32(1 / np.iinfo(frames.dtype).max), dtype=np.float32)
+    return frames.astype(np.float32, copy=False)
+
+
+def grey(frames: Array) -> Array:
+    floats = as_floats(frames)
+    return floats @ LUMA if floats.ndim == 4 else floats

@@ -1,0 +1,128 @@
+"""Ways to hold data out, so that nothing tested on has leaked into training."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simeye.arrays import Array, stream
+from simeye.dataset.dataset import Dataset, groups_of
+from simeye.errors import InputError
+
+LEAVE_ONE_OUT_UP_TO, FOLDS, TIME_BLOCKS = 12, 5, 5
+GAP_FRAMES, GAP_S = 20, 0.1  # left between a block of time and the training frames
+RANDOM_TEST_SHARE = 0.2
+FRAMES_AT_A_TARGET = 10
+FRAMES_TO_CALIBRATE = 12  # people with fewer than this can only be scored person-independently
+DESCRIPTIONS = {
+    "target": "each target is tested by a model that never saw it",
+    "session": "tested on sessions (wearings) that training never saw",
+    "subject": "person-independent: tested on people that training never saw",
+    "time": "blocks of time are held out, with a gap on each side",
+    "given": "the data set's own training and test frames",
+    "random": "frames held out at random, which flatters any real recording",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    train: Array
+    test: Array
+
+
+def target_groups(data: Dataset) -> Array | None:
+    """A code per row for the target looked at, or None where gaze does not dwell on targets.
+
+    The same place is one target whatever the file calls it, or it would leak under another name.
+    """
+    _, places, counts = np.unique(data.labels, axis=0, return_inverse=True, return_counts=True)
+    visits = np.bincount(places[np.r_[True, np.diff(places) != 0]])
+    if ((counts >= FRAMES_AT_A_TARGET) | (visits > 1))[places].mean() > 0.5:
+        return places
+    if data.target is None:
+        return None
+    _, named, counts = np.unique(data.target, return_inverse=True, return_counts=True)
+    return named if (counts[named] > 1).mean() > 0.5 else None
+
+
+def default_split(data: Dataset) -> str:
+    """The first kind that every person's usable frames allow."""
+    if data.format == "simulation":
+        return "session"
+    data = data.select(data.usable)
+    rows = groups_of(data.subject)
+    if len(rows) > 1 and np.median([len(person) for person in rows]) < FRAMES_TO_CALIBRATE:
+        return "subject"
+    people = [data.select(person) for person in rows]
+    targets = [target_groups(person) for person in people]
+    if np.mean([codes is not None and len(np.unique(codes)) > 2 for codes in targets]) > 0.5:
+        return "target"
+    if all(len(np.unique(person.session)) > 1 for person in people):
+        return "session"
+    return "time"
+
+
+def groups(data: Dataset, kind: str) -> Array:
+    """A code per row such that rows of different codes are independent under this split."""
+    if kind == "target":
+        codes = target_groups(data)
+        if codes is None:
+            raise InputError("No target is looked at twice, so try --split session or time.")
+        return codes
+    if kind in ("session", "subject"):
+        return np.unique(getattr(data, kind), return_inverse=True)[1]
+    if kind == "time":
+        return _time_rank(data) * TIME_BLOCKS // len(data)
+    if kind == "given":
+        return groups(data, default_split(data))
+    return np.arange(len(data))
+
+
+def folds(data: Dataset, kind: str, codes: Array, seed: int) -> list[Fold]:
+    """For one person's usable rows or, with `subject`, everyone's. `codes` are from `groups`."""
+    if kind == "given" or (kind == "session" and data.format == "simulation"):
+        if data.held_out is None:
+            raise InputError("There is no given split. Add a 'split' column of train and test.")
+        tests = [data.held_out]
+    elif kind == "random":
+        tests = [stream(seed, "split").permutation(len(data)) < RANDOM_TEST_SHARE * len(data)]
+    elif len(np.unique(codes)) < 2:
+        raise InputError(f"There is only one {kind}, so none can be held out. Try another --split.")
+    else:
+        tests = grouped_masks(codes, FOLDS, stream(seed, "split"))
+    trains = [~_with_gap(data, test) if kind == "time" else ~test for test in tests]
+    if not all(mask.any() for mask in tests) or min(mask.sum() for mask in trains) < 2:
+        raise InputError(f"{len(data)} usable frames are too few to split by {kind}.")
+    return [Fold(*map(np.flatnonzero, masks)) for masks in zip(trains, tests, strict=True)]
+
+
+def grouped_masks(codes: Array, count: int, rng: np.random.Generator) -> list[Array]:
+    """Each group alone if there are few, or else `count` random sets of whole groups."""
+    distinct, index = np.unique(codes, return_inverse=True)
+    count = len(distinct) if len(distinct) <= LEAVE_ONE_OUT_UP_TO else count
+    place = rng.permutation(len(distinct))[index] % count
+    return [place == fold for fold in range(count)]
+
+
+def shares_targets(data: Dataset, some: list[Fold]) -> bool:
+    """Whether most test frames look at a target that training also had."""
+    codes = target_groups(data)
+    if codes is None:
+        return False
+    return bool(np.concatenate([np.isin(codes[f.test], codes[f.train]) for f in some]).mean() > 0.5)
+
+
+def _time_rank(data: Dataset) -> Array:
+    """Each row's place in time, session by session."""
+    times = np.arange(len(data)) if data.time_s is None else data.time_s
+    order = np.concatenate([rows[np.argsort(times[rows], kind="stable")] for rows in groups_of(data.session)])
+    return np.argsort(order)
+
+
+def _with_gap(data: Dataset, test: Array) -> Array:
+    rank = _time_rank(data)
+    near = (rank >= rank[test].min() - GAP_FRAMES) & (rank <= rank[test].max() + GAP_FRAMES)
+    if data.time_s is not None:
+        for end in np.flatnonzero(test)[[rank[test].argmin(), rank[test].argmax()]]:
+            same = data.session == data.session[end]
+            near |= same & (np.abs(data.time_s - data.time_s[end]) <= GAP_S)
+    return near

@@ -1,0 +1,1 @@
+"""What a user describes: layouts, parts, frames, conditions and studies."""

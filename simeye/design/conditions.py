@@ -1,0 +1,86 @@
+"""The circumstances of use, and the protocol by which a layout is calibrated and tested."""
+
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+
+from pydantic import Field, PlainSerializer, ValidationInfo, model_validator
+
+from simeye.design.files import (
+    AnyCase,
+    Document,
+    Name,
+    NonNegative,
+    Pair,
+    Range,
+    Record,
+    Share,
+    folder_of,
+    named,
+)
+
+MAX_FRAMES = 1_000_000
+SplitName: TypeAlias = AnyCase[Literal["target", "session", "subject", "time", "given", "random"]]
+EstimatorName: TypeAlias = AnyCase[
+    Literal["auto", "network", "kernel-ridge", "invisibleeye", "knn"]
+]
+RendererName: TypeAlias = AnyCase[Literal["raytrace", "pyrender"]]
+Spread: TypeAlias = Annotated[float, Field(ge=0, le=20)]
+Wearers: TypeAlias = Annotated[int, Field(ge=1, le=10_000)]
+
+
+class Conditions(Document):
+    """Spreads are standard deviations, along x, y and z where there are three.
+
+    A table of overrides starts from `base`, which is `mobile` unless named.
+    """
+
+    catalogue: ClassVar[str] = "studies/conditions"
+
+    name: Name
+    gaze_range_deg: Pair[Annotated[float, Field(gt=0, le=110)]]  # full width and height
+    target_depth_mm: Range[Annotated[float, Field(ge=100)]]
+    chin_rest: bool  # targets are fixed to the head, not to the glasses
+    fixation_error_deg: Spread
+    fit_mm: tuple[Spread, Spread, Spread]  # how the frame sits on different people
+    slip_between_mm: tuple[Spread, Spread, Spread]
+    slip_between_deg: tuple[Spread, Spread, Spread]
+    slip_within: NonNegative  # during a wearing, as a share of the slip between wearings
+    pupil_mm: Range[Annotated[float, Field(ge=1, le=9)]]
+    lid_jitter_mm: Spread
+    blink_share: float = Field(ge=0, le=0.5)
+    ambient_lux: Range[Annotated[float, Field(gt=0, le=200_000)]]  # on the face
+    infrared_w_m2_per_klux: NonNegative
+    ambient_unevenness: Share
+    sun_share: Share  # of the ambient light that comes from one distant source
+    light_drift: Share  # of the LEDs' output, between wearings
+    sensor_noise: bool
+
+    @classmethod
+    def _expand(cls, table: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        base = table.pop("base", None)
+        if base is None and table.keys() >= cls.model_fields.keys():
+            return table
+        start = cls.load(str(base or "mobile"), folder_of(info))
+        return start.table() | {"name": f"{start.name}, changed"} | table
+
+
+ConditionsReference: TypeAlias = Annotated[
+    Conditions, named(Conditions), PlainSerializer(Conditions.reference)
+]
+
+
+class Protocol(Record):
+    """`frames` and `wearings` are per wearer; a third of the frames are for testing."""
+
+    split: SplitName | None = None
+    wearers: Wearers = 4  # for screening
+    choosing_wearers: Wearers = 4
+    reporting_wearers: Wearers = 16
+    frames: int = Field(default=1920, ge=30, le=MAX_FRAMES)
+    wearings: tuple[Annotated[int, Field(ge=1)], Annotated[int, Field(ge=1)]] = (16, 32)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_count(cls, value: Any) -> Any:
+        if isinstance(value, dict) and isinstance(value.get("wearings"), int):
+            raise ValueError("wearings is [to train on, to test on], such as [16, 32]")
+        return value

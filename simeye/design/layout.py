@@ -1,0 +1,114 @@
+"""A layout: the cameras and lights on a frame, as the user writes them."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
+
+from pydantic import Field, model_validator
+
+from simeye.design.files import (
+    AnyCase,
+    Document,
+    Name,
+    Pair,
+    Positive,
+    Record,
+    Share,
+    Vector,
+)
+from simeye.design.frame import Frame, FrameReference
+from simeye.design.sensor import Sensor, SensorReference, Side
+
+MAX_CAMERAS = 64
+MAX_LIGHTS = 32
+TWIN_SUFFIX = "-mirror"
+Band: TypeAlias = AnyCase[Literal["infrared", "visible", "colour"]]
+Readout: TypeAlias = AnyCase[Literal["binned", "native"]]
+Crop: TypeAlias = tuple[Share, Share, Share, Share]
+FieldOfView: TypeAlias = Annotated[float, Field(ge=1, le=170)]
+WHOLE_IMAGE: Crop = (0.0, 0.0, 1.0, 1.0)
+
+
+class Camera(Record):
+    name: Name
+    position_mm: Vector | None = None  # not needed on a recording
+    look_at_mm: Vector | None = None  # the nominal pupil by default
+    roll_deg: float = 0.0
+    fov_deg: FieldOfView | None = None  # horizontal, after the crop; the whole lens by default
+    resolution_px: Pair[Side] = (5, 5)
+    sensor: SensorReference = Field(default_factory=lambda: Sensor.shipped("naneye-2d"))
+    lens: Name | None = None  # the narrowest that covers fov_deg by default
+    readout: Readout = "binned"
+    fps: Positive | None = None
+    exposure_ms: Positive | None = None  # set on a nominal wearer by default
+    band: Band = "infrared"
+    mirror: bool = False
+    crop: Crop = WHOLE_IMAGE  # of a recording: left, top, right, bottom, as shares of the image
+    viewpoint_deg: tuple[float, float] | None = None  # of an import: azimuth, elevation
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        left, top, right, bottom = self.crop
+        if left >= right or top >= bottom:
+            raise ValueError("crop is [left, top, right, bottom], each from 0 to 1")
+        low, high = self.sensor.fps
+        if self.fps is not None and not low <= self.fps <= high:
+            raise ValueError(f"fps: {self.sensor.name} runs at {low:g} to {high:g}")
+        if self.sensor.kind == "photodiode" and self.resolution_px != (1, 1):
+            raise ValueError("a photodiode has one pixel. Set resolution_px = [1, 1]")
+        return self
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The images that this entry yields: its own, and its twin's on the other eye."""
+        return (self.name, self.name + TWIN_SUFFIX) if self.mirror else (self.name,)
+
+
+class Light(Record):
+    """An LED. The defaults are a small wide-angle 850 nm part."""
+
+    name: Name = "light"
+    position_mm: Vector
+    look_at_mm: Vector | None = None
+    wavelength_nm: float = Field(default=850.0, ge=400, le=1000)
+    beam_deg: float = Field(default=120.0, ge=10, le=170)  # full width at half intensity
+    current_ma: float = Field(default=20.0, gt=0, le=2000)
+    duty: float = Field(default=0.5, gt=0, le=1)  # of each frame, starting with the exposure
+    forward_voltage_v: Positive = 1.5
+    efficiency: float = Field(default=0.35, gt=0, le=1)  # radiant over electrical power
+    size_mm: float = Field(default=1.0, gt=0, le=10)
+    mirror: bool = False
+
+
+class Layout(Document):
+    catalogue: ClassVar[str] = "hardware/layouts"
+
+    name: Name = "layout"
+    frame: FrameReference = Field(default_factory=lambda: Frame.shipped("classic"))
+    coordinates: AnyCase[Literal["mount", "cad"]] = "mount"
+    gaze_origin_mm: Vector | None = None  # the scene camera; between the eyes by default
+    cameras: tuple[Camera, ...] = Field(alias="camera", min_length=1, max_length=MAX_CAMERAS)
+    # None puts a light beside each infrared camera; an empty list means no light at all.
+    lights: tuple[Light, ...] | None = Field(default=None, alias="light", max_length=MAX_LIGHTS)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        names = [name.casefold() for camera in self.cameras for name in camera.names]
+        repeated = [name for name in names if names.count(name) > 1]
+        if repeated:
+            raise ValueError(f"two cameras are named '{repeated[0]}'. Rename one")
+        if self.coordinates == "cad" and self.frame.cad is None:
+            raise ValueError('coordinates = "cad" needs a frame with a [cad] mesh')
+        return self
+
+    @property
+    def stacks(self) -> tuple[tuple[str, ...], ...]:
+        """Image names, with each mirrored pair together."""
+        return tuple(camera.names for camera in self.cameras)
+
+    def with_cameras(self, **changes: Any) -> Self:
+        """The same change made to every camera; a photodiode keeps its one pixel."""
+
+        def change(camera: Camera) -> Camera:
+            is_diode = (changes.get("sensor") or camera.sensor).kind == "photodiode"
+            return camera.changed(**(changes | {"resolution_px": 1} if is_diode else changes))
+
+        return self.changed(cameras=tuple(map(change, self.cameras)))

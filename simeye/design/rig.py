@@ -1,0 +1,209 @@
+"""A layout made concrete: twins and default lights added, with full poses and intrinsics."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from simeye.arrays import Array
+from simeye.design import geometry
+from simeye.design.files import Vector, suggestion
+from simeye.design.frame import Frame
+from simeye.design.intrinsics import Intrinsics
+from simeye.design.layout import TWIN_SUFFIX, Camera, Layout, Light
+from simeye.design.sensor import Lens, Sensor, native_intrinsics
+from simeye.errors import InputError
+
+MAX_REACH_MM = 3000.0
+LIGHT_GAP_MM = 1.3  # between a camera's module and the light put beside it
+VISIBLE_LIMIT_NM = 720.0
+
+
+@dataclass(frozen=True, eq=False)
+class PlacedCamera:
+    name: str
+    spec: Camera
+    mount_from_camera: Array
+    lens: Lens
+    crop_px: tuple[float, float]  # the native pixels in view
+    intrinsics: Intrinsics  # of the output image
+
+    @property
+    def sensor(self) -> Sensor:
+        return self.spec.sensor
+
+    @property
+    def position_mm(self) -> Array:
+        return self.mount_from_camera[:3, 3]
+
+    @property
+    def side(self) -> int:
+        return geometry.side_of(self.position_mm)
+
+    @property
+    def fps(self) -> float:
+        return self.spec.fps or self.sensor.default_fps
+
+    @property
+    def radius_mm(self) -> float:
+        return max(self.sensor.module_mm[:2]) / 2
+
+    @property
+    def native_per_pixel(self) -> tuple[float, float]:
+        """How many photosites, across and down, make one output pixel."""
+        if self.spec.readout == "native" or self.sensor.kind == "photodiode":
+            return (1.0, 1.0)
+        width, height = self.intrinsics.size_px
+        return (self.crop_px[0] / width, self.crop_px[1] / height)
+
+
+@dataclass(frozen=True, eq=False)
+class PlacedLight:
+    name: str
+    spec: Light
+    position_mm: Array
+    axis: Array
+
+    @property
+    def side(self) -> int:
+        return geometry.side_of(self.position_mm)
+
+    @property
+    def radius_mm(self) -> float:
+        return self.spec.size_mm / 2
+
+    @property
+    def beam_slope(self) -> float:
+        """Intensity falls as 1 - slope (1 - cos angle): Lambertian for a 120 degree beam."""
+        return 0.5 / (1 - math.cos(math.radians(self.spec.beam_deg / 2)))
+
+    @property
+    def on_power_mw(self) -> float:
+        return self.spec.current_ma * self.spec.forward_voltage_v
+
+    @property
+    def intensity_mw_sr(self) -> float:
+        return self.on_power_mw * self.spec.efficiency * self.beam_slope / math.pi
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    layout: Layout
+    cameras: tuple[PlacedCamera, ...]
+    lights: tuple[PlacedLight, ...]
+    gaze_origin_mm: Array
+
+    @property
+    def frame(self) -> Frame:
+        return self.layout.frame
+
+    def lights_for(self, camera: PlacedCamera) -> tuple[PlacedLight, ...]:
+        """The lights in the camera's band and on its side of the nose."""
+        infrared = camera.spec.band == "infrared"
+        return tuple(
+            light
+            for light in self.lights
+            if (light.spec.wavelength_nm > VISIBLE_LIMIT_NM) == infrared
+            and light.position_mm[0] * camera.side >= 0
+        )
+
+
+def assemble(layout: Layout) -> Rig:
+    """Raises InputError where a camera has no pose, or one that its sensor cannot give."""
+    to_mount = layout.frame.mount_from_cad() if layout.coordinates == "cad" else np.eye(4)
+
+    def aim(part: Camera | Light, position: Vector) -> tuple[Array, Array]:
+        place = geometry.transformed(to_mount, position)
+        if np.linalg.norm(place) > MAX_REACH_MM:
+            raise ValueError(f"position_mm is over {MAX_REACH_MM:g} mm away. Use millimetres")
+        target = geometry.nominal_pupil(geometry.side_of(place))
+        if part.look_at_mm is not None:
+            target = geometry.transformed(to_mount, part.look_at_mm)
+        if np.linalg.norm(target - place) < 1e-6:
+            raise ValueError("look_at_mm is the same point as position_mm")
+        return place, target
+
+    cameras: list[PlacedCamera] = []
+    lights: list[PlacedLight] = []
+    parts: tuple[Camera | Light, ...] = (*layout.cameras, *(layout.lights or ()))
+    for part in parts:
+        try:
+            if part.position_mm is None:
+                raise ValueError("position_mm is missing; simulating needs it")
+            place, target = aim(part, part.position_mm)
+            if isinstance(part, Camera):
+                cameras += _place_camera(part, place, target)
+            else:
+                lights += _place_light(part, place, target)
+        except ValueError as error:
+            kind = type(part).__name__.lower()
+            raise InputError(f"{layout.name}: {kind} '{part.name}': {error}.") from None
+    if layout.lights is None:
+        lights = [_light_beside(camera) for camera in cameras if camera.spec.band == "infrared"]
+    origin = layout.gaze_origin_mm
+    gaze_origin = np.zeros(3) if origin is None else geometry.transformed(to_mount, origin)
+    return Rig(layout, tuple(cameras), tuple(lights), gaze_origin)
+
+
+def _place_camera(spec: Camera, place: Array, target: Array) -> list[PlacedCamera]:
+    lens, crop_px = _lens_and_crop(spec)
+    left, top = np.subtract(spec.sensor.native_px, crop_px) / 2
+    intrinsics = native_intrinsics(spec.sensor, lens).window(
+        (left, top, *crop_px), spec.resolution_px
+    )
+    pose = geometry.aimed(place, target, spec.roll_deg)
+    camera = PlacedCamera(spec.name, spec, pose, lens, crop_px, intrinsics)
+    if not spec.mirror:
+        return [camera]
+    twin = geometry.aimed(place * geometry.MIRROR, target * geometry.MIRROR, -spec.roll_deg)
+    return [camera, replace(camera, name=spec.name + TWIN_SUFFIX, mount_from_camera=twin)]
+
+
+def _place_light(spec: Light, place: Array, target: Array) -> list[PlacedLight]:
+    light = PlacedLight(spec.name, spec, place, geometry.unit(target - place))
+    mirror = geometry.MIRROR
+    twin = PlacedLight(spec.name + TWIN_SUFFIX, spec, place * mirror, light.axis * mirror)
+    return [light, twin] if spec.mirror else [light]
+
+
+def _light_beside(camera: PlacedCamera) -> PlacedLight:
+    """Next to the camera along the rim, which runs around the eye."""
+    pupil = geometry.nominal_pupil(camera.side)
+    around = np.cross([0.0, 0.0, camera.side], camera.position_mm - pupil)
+    along = geometry.unit(around) if around.any() else np.array([camera.side, 0.0, 0.0])
+    place = camera.position_mm + along * (camera.radius_mm + LIGHT_GAP_MM)
+    spec = Light(name=f"{camera.name}-light", position_mm=tuple(place))
+    return _place_light(spec, place, pupil)[0]
+
+
+@lru_cache(maxsize=256)
+def _widest(sensor: Sensor, lens: Lens, aspect: float) -> float:
+    """The widest view in degrees whose crop, of this width over height, fits on the sensor."""
+    width, height = sensor.native_px
+    crop = min(width, height * aspect)
+    return native_intrinsics(sensor, lens).window(((width - crop) / 2, 0, crop, height), (1, 1)).fov_deg
+
+
+def widest_fov_deg(sensor: Sensor, aspect: float = 1.0) -> float:
+    return _widest(sensor, sensor.optics[-1], aspect)
+
+
+def _lens_and_crop(spec: Camera) -> tuple[Lens, tuple[float, float]]:
+    sensor, (width, height) = spec.sensor, spec.resolution_px
+    lenses = [lens for lens in sensor.optics if spec.lens in (None, lens.name)]
+    if not lenses:
+        known = suggestion(str(spec.lens), [lens.name for lens in sensor.optics])
+        raise ValueError(f"{sensor.name} has no lens '{spec.lens}'. {known.rstrip('.')}")
+    reach = [_widest(sensor, lens, width / height) for lens in lenses]
+    fov_deg = spec.fov_deg or reach[0]
+    if fov_deg > reach[-1] + 1e-6:
+        raise ValueError(
+            f"fov_deg = {fov_deg:g} is wider than the {math.floor(reach[-1] * 10) / 10} "
+            f"that {sensor.name} gives at {width}x{height} with lens '{lenses[-1].name}'"
+        )
+    lens = next(lens for lens, most in zip(lenses, reach, strict=True) if most + 1e-6 >= fov_deg)
+    native = native_intrinsics(sensor, lens)
+    edge = native.project([math.tan(math.radians(fov_deg / 2)), 0.0, 1.0])
+    crop = 2 * float(edge[0] - native.centre_px[0])
+    return lens, (crop, crop * height / width)

@@ -1,0 +1,53 @@
+"""What every estimator does, and the scaling of pixels that they share."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from simeye.arrays import Array
+from simeye.dataset.dataset import Dataset
+
+LOG_FLOOR = 0.01  # of the converter's range, so that black stays finite
+
+
+class Estimator(ABC):
+    name: str
+
+    def __init__(self, seed: int = 0) -> None:
+        self.seed = seed
+
+    @abstractmethod
+    def fit(self, data: Dataset, groups: Array) -> Self:
+        """Any tuning inside holds out whole `groups`, which gives one code per row."""
+
+    @abstractmethod
+    def predict(self, data: Dataset) -> Array:
+        """Labels (n, 2); NaN where the estimator abstains."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Centres each column and divides all by one scale, for a mean square of one.
+
+    Scaling pixels separately would blow up the noise of those that are nearly always saturated.
+    """
+
+    mean: Array
+    scale: float
+    logarithmic: bool = False
+
+    @classmethod
+    def of(cls, values: Array, logarithmic: bool = False) -> Self:
+        values = cls(np.zeros(1, values.dtype), 1.0, logarithmic)(values)
+        mean = values.mean(axis=0, dtype=float).astype(values.dtype)
+        return cls(mean, float(np.sqrt(np.mean((values - mean) ** 2))) or 1.0, logarithmic)
+
+    def __call__(self, values: Array) -> Array:
+        if self.logarithmic:
+            values = np.log(np.maximum(values, 0) + LOG_FLOOR)
+        return (values - self.mean) / self.scale
+
+    def undo(self, scaled: Array) -> Array:
+        return scaled * self.scale + self.mean

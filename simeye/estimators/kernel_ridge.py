@@ -1,0 +1,126 @@
+"""RBF kernel ridge regression that tunes itself on held-out groups in a few hundredths of a second.
+
+The kernel is expanded on landmark frames (Nystroem's method), so time grows in proportion to the
+frames. One Gram matrix then serves every inner fold and every penalty.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.linalg import cholesky, lapack, solve_triangular
+
+from simeye.arrays import Array, stream
+from simeye.dataset.dataset import Dataset
+from simeye.dataset.splits import grouped_masks
+from simeye.estimators.base import Estimator, Scaling
+
+WIDTHS = (0.004, 0.012, 0.04, 0.12, 0.4, 1.2)  # gamma, on mean squared pixel differences
+PENALTIES = 10.0 ** np.arange(-10, -1.5, 1.0)  # per frame
+TUNING_LANDMARKS, TUNING_FRAMES, INNER_FOLDS = 128, 2000, 4
+LANDMARKS = (512, 1536)  # a tenth of the frames, within these bounds
+_JITTER = 1e-9
+_CHUNK = 8192
+
+
+@dataclass(frozen=True, order=True)
+class Setting:
+    error: float  # on the inner folds, in the labels' unit
+    logarithmic: bool
+    width: float
+    penalty: float
+
+
+class _Expansion:
+    def __init__(self, landmarks: Array, width: float) -> None:
+        self.landmarks, self.gamma = landmarks.astype(float), width / landmarks.shape[1]
+        kernel = self.kernel(landmarks) + _JITTER * np.eye(len(landmarks))
+        self.root = cholesky(kernel, lower=True, check_finite=False)
+
+    def kernel(self, pixels: Array) -> Array:
+        pixels = pixels.astype(float)
+        exponent = pixels @ (2 * self.gamma * self.landmarks.T)
+        exponent -= self.gamma * np.einsum("ij,ij->i", pixels, pixels)[:, None]
+        exponent -= self.gamma * np.einsum("ij,ij->i", self.landmarks, self.landmarks)
+        return np.exp(exponent, out=exponent)
+
+    def features(self, pixels: Array) -> Array:
+        kernel = self.kernel(pixels).T
+        return solve_triangular(self.root, kernel, lower=True, overwrite_b=True, check_finite=False).T
+
+
+def _ridge(gram: Array, moments: Array, penalty: float) -> Array:
+    system = gram.copy()
+    system.flat[:: len(gram) + 1] += penalty
+    return lapack.dposv(system.T, moments, lower=True, overwrite_a=True)[1]
+
+
+class KernelRidge(Estimator):
+    name = "kernel-ridge"
+
+    def fit(self, data: Dataset, groups: Array) -> Self:
+        pixels, rng = np.hstack(data.pixels()), stream(self.seed, "kernel-ridge")
+        order = rng.permutation(len(data))
+        tuning = order[:TUNING_FRAMES]
+        self.setting = _tune(pixels[tuning], data.labels[tuning], groups[tuning], rng)
+        return self.refit(data, self.setting)
+
+    def refit(self, data: Dataset, setting: Setting) -> Self:
+        """Fit with a setting that is already chosen."""
+        pixels = np.hstack(data.pixels())
+        self._scaling, self._mean = Scaling.of(pixels, setting.logarithmic), data.labels.mean(axis=0)
+        scaled = self._scaling(pixels)
+        count = int(np.clip(len(data) // 10, *LANDMARKS))
+        landmarks = stream(self.seed, "landmarks").permutation(len(data))[:count]
+        self._expansion = _Expansion(scaled[landmarks], setting.width)
+        gram, moments = np.zeros((len(landmarks),) * 2), np.zeros((len(landmarks), 2))
+        for start in range(0, len(data), _CHUNK):
+            features = self._expansion.features(scaled[start : start + _CHUNK])
+            gram += features.T @ features
+            moments += features.T @ (data.labels[start : start + _CHUNK] - self._mean)
+        weights = _ridge(gram, moments, setting.penalty * len(data))
+        self._weights = solve_triangular(self._expansion.root.T, weights, check_finite=False)
+        return self
+
+    def predict(self, data: Dataset) -> Array:
+        scaled = self._scaling(np.hstack(data.pixels()))
+        chunks = np.array_split(scaled, len(scaled) // _CHUNK + 1)
+        return np.vstack([self._expansion.kernel(chunk) @ self._weights for chunk in chunks]) + self._mean
+
+
+def inner_masks(groups: Array, rng: np.random.Generator) -> list[Array]:
+    """Held-out rows per inner fold. Where there is only one group, frames have to serve."""
+    codes = groups if len(np.unique(groups)) > 1 else np.arange(len(groups))
+    return grouped_masks(codes, INNER_FOLDS, rng)
+
+
+def _tune(pixels: Array, labels: Array, groups: Array, rng: np.random.Generator) -> Setting:
+    """Picks linear or log pixels at a middle width, then walks the widths downhill."""
+    masks, centred = inner_masks(groups, rng), labels - labels.mean(axis=0)
+    scaled = [Scaling.of(pixels, logarithmic)(pixels) for logarithmic in (False, True)]
+
+    def best_at(logarithmic: bool, width: float) -> Setting:
+        values = scaled[logarithmic]
+        features = _Expansion(values[:TUNING_LANDMARKS], width).features(values)
+        parts = [(features[mask], centred[mask]) for mask in masks]
+        sums = [(x.T @ x, x.T @ y) for x, y in parts]
+        gram, moments = (sum(terms) for terms in zip(*sums, strict=True))
+        errors = np.zeros(len(PENALTIES))
+        for (x, y), (held_gram, held_moments) in zip(parts, sums, strict=True):
+            rest = gram - held_gram, moments - held_moments
+            weights = np.stack([_ridge(*rest, p * (len(labels) - len(y))) for p in PENALTIES])
+            errors += np.linalg.norm(x @ weights - y, axis=-1).sum(axis=-1)
+        best = int(errors.argmin())
+        return Setting(errors[best] / len(labels), logarithmic, width, PENALTIES[best])
+
+    start = len(WIDTHS) // 2 - 1
+    best = min(best_at(logarithmic, WIDTHS[start]) for logarithmic in (False, True))
+    for onward in (WIDTHS[start + 1 :], WIDTHS[:start][::-1]):
+        for width in onward:
+            tried = best_at(best.logarithmic, width)
+            if tried >= best:
+                break
+            best = tried
+        if best.width != WIDTHS[start]:
+            break
+    return best

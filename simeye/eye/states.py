@@ -1,0 +1,196 @@
+"""What one wearer's eyes, glasses and surroundings do in each frame, whatever the layout."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simeye.arrays import Array, stream
+from simeye.design import geometry
+from simeye.design.conditions import Conditions, Protocol
+from simeye.eye.wearers import Wearer
+
+SIDES = (1, -1)  # the order of the eyes in every per-eye array: left, right
+BLINK_CLOSURE = 0.3  # frames with lids further shut than this are left out of scores
+# Lid travel per degree of gaze. The opening goes from 9.7 to 6.4 mm at 40 degrees down (Read 2006).
+UPPER_LID_MM_PER_DEG, LOWER_LID_MM_PER_DEG = 0.155, 0.07
+NOSE_PAD_MM = np.array([0.0, -2.0, 22.0])  # what the glasses turn about when they slip
+OVERHEAD = geometry.unit([0.0, 1.0, 0.6])
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """When each frame is taken and what is looked at. Frames of a session are consecutive."""
+
+    target_mm: Array  # (n, 3), in the mount's frame
+    session: Array  # one per wearing, from 0
+    held_out: Array  # frames of the wearings kept for testing
+
+
+@dataclass(frozen=True, eq=False)
+class States:
+    wearer: Wearer
+    head_from_mount: Array  # (n, 4, 4)
+    socket_from_eye: Array  # (n, 2, 3, 3): rotations whose last column is the optical axis
+    lids_mm: Array  # (n, 2): heights of the upper and lower margin above the eye's centre
+    pupil_mm: Array  # diameter
+    closure: Array  # 0 open, 1 shut
+    ambient_lux: Array
+    infrared_w_m2: Array  # ambient
+    ambient_from: Array  # (n, 3) in the head frame; its length, up to 1, is how one-sided it is
+    sun_share: Array  # of the ambient light, arriving along ambient_from
+    light_gain: Array
+
+    def __len__(self) -> int:
+        return len(self.pupil_mm)
+
+    def __getitem__(self, rows: slice | Array) -> Self:
+        return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)[1:]})
+
+
+def make_schedule(conditions: Conditions, protocol: Protocol, rng: np.random.Generator) -> Schedule:
+    """Targets spread evenly over the gaze range and over vergence, a new one in every frame."""
+    test_frames = protocol.frames // 3
+    counts = (protocol.frames - test_frames, test_frames)
+    train, test = (
+        np.arange(n) * min(wearings, n) // n
+        for n, wearings in zip(counts, protocol.wearings, strict=True)
+    )
+    angles = rng.uniform(-0.5, 0.5, (protocol.frames, 2)) * conditions.gaze_range_deg
+    near, far = conditions.target_depth_mm
+    depth = 1 / rng.uniform(1 / far, 1 / near, (protocol.frames, 1))
+    return Schedule(
+        target_mm=geometry.direction(angles) * depth,
+        session=np.concatenate([train, test + train[-1] + 1]),
+        held_out=np.repeat([False, True], counts),
+    )
+
+
+def sample(wearer: Wearer, conditions: Conditions, schedule: Schedule, seed: int) -> States:
+    """Each kind of variation has its own random stream, so changing one leaves the others."""
+    session, n = schedule.session, len(schedule.session)
+
+    def rng(purpose: str) -> np.random.Generator:
+        return stream(seed, "states", wearer.name, purpose)
+
+    def wandering(purpose: str, within: float, size: int) -> Array:
+        """Unit spread between wearings, and `within` as much again from frame to frame."""
+        draw = rng(purpose)
+        between = draw.normal(size=(session.max() + 1, size))[session]
+        return np.clip(between + within * draw.normal(size=(n, size)), -3, 3)
+
+    def spread_over(bounds: tuple[float, float], normal: Array) -> Array:
+        return bounds[0] + (bounds[1] - bounds[0]) / (1 + np.exp(-1.7 * normal))
+
+    slip = wandering("slip", conditions.slip_within, 6)
+    head_from_mount = slipped(
+        slip[:, :3] * conditions.slip_between_mm + _fit_mm(wearer, conditions, rng("fit")),
+        slip[:, 3:] * conditions.slip_between_deg,
+    )
+    target = schedule.target_mm
+    if not conditions.chin_rest:
+        target = geometry.transformed(head_from_mount, target)
+    miss = rng("fixation").normal(size=(n, 2)) * conditions.fixation_error_deg
+    missed = geometry.direction(geometry.yaw_pitch(target) + miss)
+    target = missed * np.linalg.norm(target, axis=-1, keepdims=True)
+
+    light = wandering("ambient", 0.5, 4)
+    lux = np.exp(spread_over(tuple(np.log(conditions.ambient_lux)), light[:, 0]))
+    bearing = geometry.unit(OVERHEAD + conditions.ambient_unevenness * light[:, 1:])
+    dilation = 0.6 * wandering("pupil", 0.8, 1)[:, 0] - 0.5 * light[:, 0] + 0.6 * wearer.pupil_bias
+    blinks = rng("blinks").uniform(size=(2, n))
+    closure = np.where(blinks[0] < conditions.blink_share, blinks[1], 0.0)
+    lid_noise = 0.7 * wandering("lids", 1.0, 2) * conditions.lid_jitter_mm * [1.0, 0.5]
+    return States(
+        wearer=wearer,
+        head_from_mount=head_from_mount,
+        socket_from_eye=eye_rotations(wearer, target),
+        lids_mm=lids(wearer, geometry.yaw_pitch(target)[:, 1], closure, lid_noise),
+        pupil_mm=spread_over(conditions.pupil_mm, dilation),
+        closure=closure,
+        ambient_lux=lux,
+        infrared_w_m2=lux / 1000 * conditions.infrared_w_m2_per_klux,
+        ambient_from=bearing * 0.6,
+        sun_share=np.full(n, conditions.sun_share),
+        light_gain=1 + conditions.light_drift * wandering("drift", 0.2, 1)[:, 0],
+    )
+
+
+def posed(
+    wearer: Wearer,
+    gaze_deg: ArrayLike = (0.0, 0.0),
+    *,
+    pupil_mm: float = 4.0,
+    closure: float = 0.0,
+    ambient_lux: float = 300.0,
+    infrared_w_m2: float = 0.1,
+    ambient_from: ArrayLike = OVERHEAD * 0.6,
+    sun_share: float = 0.0,
+) -> States:
+    """A wearer who looks into the distance at each (yaw, pitch), with the glasses in place."""
+    gaze = np.atleast_2d(np.asarray(gaze_deg, dtype=float))
+    ones = np.ones(len(gaze))
+    return States(
+        wearer=wearer,
+        head_from_mount=np.tile(np.eye(4), (len(gaze), 1, 1)),
+        socket_from_eye=eye_rotations(wearer, geometry.direction(gaze) * 1e6),
+        lids_mm=lids(wearer, gaze[:, 1], closure * ones, np.zeros((len(gaze), 2))),
+        pupil_mm=pupil_mm * ones,
+        closure=closure * ones,
+        ambient_lux=ambient_lux * ones,
+        infrared_w_m2=infrared_w_m2 * ones,
+        ambient_from=np.outer(ones, np.asarray(ambient_from)),
+        sun_share=sun_share * ones,
+        light_gain=ones,
+    )
+
+
+def socket_from_head(wearer: Wearer, side: int) -> Array:
+    """For the right eye this includes a mirroring."""
+    pose = np.diag([float(side), 1.0, 1.0, 1.0])
+    pose[0, 3] = -wearer.face.half_ipd
+    return pose
+
+
+def slipped(shift_mm: Array, turn_deg: Array) -> Array:
+    """head_from_mount (n, 4, 4) for shifts and rotation vectors (n, 3) about the nose pads."""
+    pose = np.tile(np.eye(4), (len(shift_mm), 1, 1))
+    pose[:, :3, :3] = rotations(np.radians(turn_deg))
+    pose[:, :3, 3] = shift_mm + NOSE_PAD_MM - pose[:, :3, :3] @ NOSE_PAD_MM
+    return pose
+
+
+def rotations(vectors: Array) -> Array:
+    """Rodrigues' formula, for rotation vectors (..., 3) in radians."""
+    angle = np.linalg.norm(vectors, axis=-1)[..., None, None]
+    cross = np.cross(np.eye(3), vectors[..., None, :])
+    return np.eye(3) + np.sinc(angle / np.pi) * cross + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * cross @ cross
+
+
+def eye_rotations(wearer: Wearer, target_mm: Array) -> Array:
+    """Both eyes converge on the target, each turning from straight ahead by Listing's law."""
+    poses = np.stack([socket_from_head(wearer, side) for side in SIDES])
+    gaze = geometry.transformed(poses, target_mm[:, None])
+    outward, down = wearer.kappa_deg
+    return _listing(gaze) @ _listing(geometry.direction([outward, -down]))
+
+
+def _listing(gaze: Array) -> Array:
+    """The turn from +z to each direction about an axis in the frontal plane."""
+    x, y, z = np.moveaxis(geometry.unit(gaze), -1, 0)
+    axis = np.stack([-y, x, np.zeros_like(z)], axis=-1)
+    return rotations(axis / np.sinc(np.arccos(np.clip(z, -1, 1)) / np.pi)[..., None])
+
+
+def lids(wearer: Wearer, pitch_deg: Array, closure: Array, noise_mm: Array) -> Array:
+    lower = -wearer.lower_lid_mm + LOWER_LID_MM_PER_DEG * pitch_deg + noise_mm[:, 1] + 0.8 * closure
+    upper = wearer.upper_lid_mm + UPPER_LID_MM_PER_DEG * pitch_deg + noise_mm[:, 0]
+    return np.stack([lower + np.maximum(upper - lower, 0) * (1 - closure), lower], axis=-1)
+
+
+def _fit_mm(wearer: Wearer, conditions: Conditions, rng: np.random.Generator) -> Array:
+    """How the frame sits on this face: at random, and further out on a high nose or brow."""
+    prominence = max(wearer.face.nose_root - 24.5, wearer.face.brow_projection - 7.0, 0.0)
+    pushed = [0.0, 0.0, prominence * any(conditions.fit_mm)]
+    return np.clip(rng.normal(size=3), -2, 2) * conditions.fit_mm + pushed

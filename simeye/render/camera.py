@@ -1,0 +1,62 @@
+"""A whole simulated camera: a renderer followed by the sensor model, at a fixed exposure."""
+
+from functools import cached_property
+
+import numpy as np
+
+from simeye.arrays import Array, stream
+from simeye.design.conditions import Conditions
+from simeye.eye import states as eye_states
+from simeye.eye.states import States
+from simeye.eye.wearers import NOMINAL
+from simeye.render.radiance import Radiance, RayTracer
+from simeye.render.sensor import SensorModel
+from simeye.render.view import View
+
+CHUNK_SAMPLES = 600_000  # rendered at a time, so that the radiance stays in the processor's cache
+_METERING_GAZES_DEG = [(0, 0), (-15, -10), (15, 10)]
+
+
+def make_renderer(name: str, view: View) -> RayTracer:
+    if name == "pyrender":
+        from simeye.render.rasteriser import Rasteriser
+
+        return Rasteriser(view)
+    return RayTracer(view)
+
+
+class SimulatedCamera:
+    def __init__(self, view: View, conditions: Conditions, renderer: str = "raytrace") -> None:
+        self.view, self.conditions = view, conditions
+        self.renderer = make_renderer(renderer, view)
+
+    @cached_property
+    def sensor(self) -> SensorModel:
+        """Exposed once for the nominal wearer, in the brighter part of the conditions' light."""
+        low, high = self.conditions.ambient_lux
+        lux = low**0.25 * high**0.75
+        typical = eye_states.posed(
+            NOMINAL,
+            _METERING_GAZES_DEG,
+            ambient_lux=lux,
+            infrared_w_m2=lux / 1000 * self.conditions.infrared_w_m2_per_klux,
+            sun_share=self.conditions.sun_share,
+        )
+        return SensorModel.exposed_for(self.view, self.renderer.render(typical))
+
+    @property
+    def chunk_frames(self) -> int:
+        width, height = self.view.grid.size_px
+        return max(CHUNK_SAMPLES // (width * height), 1)
+
+    def develop(self, radiance: Radiance, states: States, seed: int, start: int) -> Array:
+        """The sensor's reading of frames that begin at `start` in a wearer's recording."""
+        unit = (states.wearer.name, self.view.camera.name)
+        shots = stream(seed, "shots", *unit, start) if self.conditions.sensor_noise else None
+        return self.sensor.read(radiance, stream(seed, "device", *unit), shots)
+
+    def record(self, states: States, seed: int, start: int = 0) -> Array:
+        """(n, height, width[, colour]) from 0 to 1."""
+        starts = range(0, len(states), self.chunk_frames)
+        chunks = ((states[at : at + self.chunk_frames], start + at) for at in starts)
+        return np.concatenate([self.develop(self.renderer.render(s), s, seed, at) for s, at in chunks])

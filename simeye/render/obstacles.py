@@ -1,0 +1,104 @@
+"""Where the frame blocks a camera or a light. It moves with them, so this is worked out once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from simeye.arrays import Array
+from simeye.design import geometry, mount
+from simeye.design.frame import Frame
+from simeye.design.intrinsics import Intrinsics
+from simeye.design.rig import PlacedCamera, PlacedLight
+from simeye.eye.compiled import inline, single
+from simeye.eye.vectors import Basis, Vec, into, saturate
+
+# A part may be sunk into the frame: material this close to it is taken to be drilled away.
+SEAT_MM = 2.0
+MASK_SIDE = 48
+_MASK_SCALE = single(float(MASK_SIDE - 1))
+
+
+class Obstacle(NamedTuple):
+    """The frame as one camera sees it, per sample."""
+
+    cover: Array
+    reach_mm: Array
+
+
+class LightMasks(NamedTuple):
+    """Per light, the share that passes the frame in each direction of the half-space it faces."""
+
+    passing: Array  # (light, MASK_SIDE, MASK_SIDE), by the sines of the direction
+    camera_from_light: Array  # (light, 3, 3)
+    shaded: Array  # whether the frame blocks anything that the eye region would get
+
+
+def _reach(frame: Frame, pose: Array, rays: Array) -> Array:
+    """Distance to the frame along rays given in the coordinates of a part at `pose`."""
+    directions = rays.reshape(-1, 3) @ pose[:3, :3].T
+    hits = mount.first_hits(frame, pose[:3, 3] + directions * SEAT_MM, directions)
+    return hits.reshape(rays.shape[:-1]) + SEAT_MM
+
+
+def in_view(frame: Frame, camera: PlacedCamera, grid: Intrinsics) -> Obstacle | None:
+    width, height = grid.size_px
+    if not np.isfinite(_reach(frame, camera.mount_from_camera, grid.rays())).any():
+        return None
+    fine = 3 if width * height < 200_000 else 1
+    rays = grid.resized((width * fine, height * fine)).rays()
+    reach = _reach(frame, camera.mount_from_camera, rays).reshape(height, fine, width, fine)
+    nearest = np.minimum(reach.min(axis=(1, 3)), 1e4)
+    return Obstacle(np.isfinite(reach).mean(axis=(1, 3)).astype(np.float32), nearest.astype(np.float32))
+
+
+def light_masks(
+    frame: Frame | None, lights: Sequence[PlacedLight], mount_from_camera: Array
+) -> LightMasks:
+    sines = np.stack(np.meshgrid(*[np.linspace(-1, 1, MASK_SIDE)] * 2), axis=-1)
+    ahead = np.sqrt(np.maximum(1 - (sines**2).sum(-1, keepdims=True), 1e-4))
+    rays = geometry.unit(np.concatenate([sines, ahead], axis=-1))
+    # One more than there are lights: the sun is never masked.
+    passing = np.ones((len(lights) + 1, MASK_SIDE, MASK_SIDE), np.float32)
+    bases = np.tile(np.eye(3, dtype=np.float32), (len(lights) + 1, 1, 1))
+    for index, light in enumerate(lights if frame else ()):
+        assert frame is not None
+        pupil = geometry.nominal_pupil(light.side)
+        pose = geometry.aimed(light.position_mm, pupil)
+        reach = _reach(frame, pose, rays)
+        # Only what stands between the light and the eye region casts a shadow on it.
+        depth = reach * rays[..., 2]
+        distance = np.linalg.norm(pupil - light.position_mm)
+        blocked = (depth < distance) & (rays[..., 2] > 0.5)
+        passing[index] = cv2.GaussianBlur((~blocked).astype(np.float32), (3, 3), 0)
+        bases[index] = mount_from_camera[:3, :3].T @ pose[:3, :3]
+    return LightMasks(passing, bases, passing.min(axis=(1, 2)) < 0.999)
+
+
+@inline
+def passing_share(mask: Array, basis: Basis, direction: Vec) -> float:
+    """Bilinear look-up of a unit direction away from the light, in the frame of `basis`."""
+    local = into(basis, direction)
+    x = saturate(local[0] * 0.5 + 0.5) * _MASK_SCALE * 0.9999
+    y = saturate(local[1] * 0.5 + 0.5) * _MASK_SCALE * 0.9999
+    column, row = int(x), int(y)
+    x, y = x - np.floor(x), y - np.floor(y)
+    top = mask[row, column] * (1.0 - x) + mask[row, column + 1] * x
+    return top * (1.0 - y) + (mask[row + 1, column] * (1.0 - x) + mask[row + 1, column + 1] * x) * y
+
+
+def is_outside_lens(frame: Frame, position_mm: Array) -> bool:
+    """Whether a part reaches its eye through the spectacle lens."""
+    side = geometry.side_of(position_mm)
+    from_mount = np.linalg.inv(mount.lens_pose(frame, side))
+    part, pupil = geometry.transformed(from_mount, [position_mm, geometry.nominal_pupil(side)])
+    if frame.lenses == "none" or part[2] < frame.rim_mm:
+        return False
+    crossing = part + (pupil - part) * part[2] / (part[2] - pupil[2])
+    return bool(within_lens(frame, crossing))
+
+
+def within_lens(frame: Frame, local_mm: Array) -> Array:
+    half_size = np.array([frame.lens_width_mm, frame.lens_height_mm]) / 2
+    return (np.abs(local_mm[..., :2] / half_size) ** frame.squareness).sum(axis=-1) < 1

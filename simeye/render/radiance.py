@@ -1,0 +1,124 @@
+"""The ray-traced renderer: linear radiance for a camera's view of some States."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from simeye.arrays import Array
+from simeye.eye import lashes
+from simeye.eye.compiled import single
+from simeye.eye.states import States
+from simeye.eye.wearers import Wearer
+from simeye.render import tracer
+from simeye.render.block import BLOCK
+from simeye.render.overlays import GLINT_FIELDS
+from simeye.render.scene import Scene, build_scene
+from simeye.render.view import View
+
+FRAME_ALBEDO = 0.08  # dark plastic
+MERGED_LASHES_FROM_MM = 2.2  # the width of an output pixel at the eye
+LASH_OVERLAP = 0.4  # of strands within one coarse sample, matched to renders of single lashes
+_NO_HITS = np.empty((0, 2, 0), np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Radiance:
+    """Glints are kept apart, because they saturate on a scale far below one sample."""
+
+    image: Array  # (n, channel, height, width), W/m2/sr on the view's sample grid
+    glints: Array  # (n, glint, GLINT_FIELDS)
+    parts: Array | None  # (n, height, width), indices into tracer.PARTS
+
+
+class RayTracer:
+    """Another renderer replaces `hits` and `frame_radiance`: the shading is written once."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+
+    def render(self, states: States, *, with_parts: bool = False) -> Radiance:
+        scene = build_scene(self.view, states)
+        sampling = self._sampling._replace(lash_blocks=self._lash_blocks(states.wearer))
+        n, height, width = len(states), sampling.height, sampling.width
+        padded = len(sampling.ray_blocks) * BLOCK
+        image = np.empty((n, len(scene.albedos), padded), np.float32)
+        glints = np.empty((n, scene.lights.shape[1], GLINT_FIELDS), np.float32)
+        parts = np.empty((n if with_parts else 0, padded), np.uint8)
+        tracer.trace(scene, sampling, self.hits(scene, states.wearer), image, glints, parts)
+        return Radiance(
+            image[..., : height * width].reshape(n, -1, height, width),
+            glints,
+            parts[:, : height * width].reshape(n, height, width) if with_parts else None,
+        )
+
+    def hits(self, scene: Scene, wearer: Wearer) -> Array:
+        """Distances to the skin and the eyeball, or nothing to have them traced."""
+        return _NO_HITS
+
+    def frame_radiance(self) -> tuple[Array, Array]:
+        """(channel, height, width) of the frame under the LEDs, and per W/m2 of ambient light.
+
+        Here it is a matte silhouette that catches half of each light.
+        """
+        view, pose = self.view, self.view.camera.mount_from_camera
+        assert view.obstacle is not None
+        points = pose[:3, 3] + (view.rays @ pose[:3, :3].T) * view.obstacle.reach_mm[..., None]
+        lit = np.zeros(points.shape[:2])
+        for light, share in zip(view.lights, view.light_shares, strict=True):
+            offset = points - light.position_mm
+            square = (offset**2).sum(axis=-1) + 1
+            beam = np.maximum(1 - light.beam_slope * (1 - offset @ light.axis / np.sqrt(square)), 0)
+            lit += 500 * light.intensity_mw_sr * share * beam / square
+        channels = np.full((len(view.wavelengths_nm), *lit.shape), FRAME_ALBEDO / np.pi)
+        return channels * lit, channels
+
+    @cached_property
+    def _sampling(self) -> tracer.Sampling:
+        view = self.view
+        width, height = view.grid.size_px
+        cover = reach = np.empty(0, np.float32)
+        lit = ambient = np.empty((0, 0), np.float32)
+        if view.obstacle is not None:
+            cover, reach = (array.ravel() for array in view.obstacle)
+            lit, ambient = (
+                np.ascontiguousarray(array.reshape(len(array), -1), dtype=np.float32)
+                for array in self.frame_radiance()
+            )
+        return tracer.Sampling(
+            view.ray_blocks.reshape(-1, 4 * BLOCK),
+            np.empty((0, 0), np.float32),
+            single(0.0 if view.quality.detail else LASH_OVERLAP),
+            view.projection,
+            height,
+            width,
+            single(view.quality.tolerance_mm),
+            view.quality.detail,
+            view.light_masks,
+            cover,
+            reach,
+            lit,
+            ambient,
+        )
+
+    def _lash_blocks(self, wearer: Wearer) -> Array:
+        sample_mm, quality = self.view.sample_mm, self.view.quality
+        if quality.detail:
+            abreast = min(math.ceil(lashes.ROOT_THICKNESS_MM / sample_mm), 8)
+            return _lash_blocks(wearer, int(np.clip(11 / sample_mm, 8, 400)), None, abreast)
+        if sample_mm * quality.samples_per_pixel > MERGED_LASHES_FROM_MM:
+            return _lash_blocks(wearer, 8, 3 * BLOCK // 8, 1)
+        return _lash_blocks(wearer, 10, None, 1)
+
+
+@lru_cache(maxsize=64)
+def _lash_blocks(wearer: Wearer, points: int, merged_to: int | None, abreast: int) -> Array:
+    """A strand wider than a sample is drawn as several threads `abreast`."""
+    threads = np.tile(lashes.strands(wearer, points, merged_to).reshape(lashes.ROWS, 1, -1), (1, abreast, 1))
+    spacing = ((np.arange(abreast) + 0.5) / abreast - 0.5)[:, None]
+    threads[lashes.OFFSET] += spacing * threads[lashes.THICKNESS]
+    threads[lashes.AREA] /= abreast
+    table = threads.reshape(lashes.ROWS, -1)
+    padded = np.pad(table, [(0, 0), (0, -table.shape[1] % BLOCK)])
+    return np.ascontiguousarray(padded.reshape(lashes.ROWS, -1, BLOCK).swapaxes(0, 1)).reshape(-1, lashes.ROWS * BLOCK)

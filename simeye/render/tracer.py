@@ -1,0 +1,199 @@
+"""The ray tracer's kernel: every frame of a Scene, a block of rays at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simeye.arrays import Array
+from simeye.eye.compiled import inline, kernel
+from simeye.eye.vectors import Basis, columns, mix, normalised, out_of, scale, sub
+from simeye.render import block as b
+from simeye.render import globe, lighting, overlays, skin, textures
+from simeye.render.block import BLOCK, get, put
+from simeye.render.obstacles import LightMasks, passing_share
+from simeye.render.scene import Moment, Scene, lamp_of, moment_of
+
+BACKGROUND, SKIN, SCLERA, IRIS, PUPIL, LASHES, FRAME = range(7)
+PARTS = ("background", "skin", "sclera", "iris", "pupil", "lashes", "frame")
+_LASH_TISSUE = 6
+
+
+class Sampling(NamedTuple):
+    ray_blocks: Array  # (block, 4 * BLOCK)
+    lash_blocks: Array  # (block, lashes.ROWS * BLOCK)
+    lash_overlap: float
+    lens: tuple[float, ...]
+    height: int
+    width: int
+    tolerance_mm: float
+    detail: bool
+    masks: LightMasks
+    # The frame in view, each (samples,) or empty; its radiance is (channel, samples) per unit of
+    # LED gain, then of ambient light.
+    frame_cover: Array
+    frame_reach: Array
+    frame_lit: Array
+    frame_ambient: Array
+
+
+@kernel
+def trace(scene: Scene, sampling: Sampling, hits: Array, image: Array, glints: Array, parts: Array) -> None:
+    """Fills `image` (n, channel, padded samples) and `glints` (n, lamp, GLINT_FIELDS).
+
+    `hits` (n, 2, padded samples) gives the distances to the skin and the eyeball where another
+    renderer has found them; if it is empty, they are traced. `parts` (n, padded samples) is
+    filled with indices into PARTS unless it is empty.
+    """
+    block = np.zeros(b.ROWS * BLOCK, np.float32)
+    height, width, lamps = sampling.height, sampling.width, scene.lights.shape[1]
+    reach = np.empty(image.shape[2], np.float32)
+    reach_grid = reach[: height * width].reshape(height, width)
+    hidden = np.empty((height + 2, width + 2), np.float32)
+    for frame in range(len(image)):
+        now = moment_of(scene, frame)
+        glow, on_lashes = 0.0, now.ambient * 0.2
+        for index in range(lamps):
+            lamp = lamp_of(scene, frame, index)
+            away = normalised(sub(scale(now.eye[2], now.eyeball.radius), lamp.position))
+            passing = passing_share(sampling.masks.passing[index], _mask_basis(now, sampling, index), away)
+            glow += passing * lighting.pupil_glow(now, lamp)
+            on_lashes += passing * overlays.lash_irradiance(now, lamp)
+            overlays.place_glint(now, sampling.lens, lamp, passing, glints[frame, index])
+
+        for number in range(len(sampling.ray_blocks)):
+            span = slice(number * BLOCK, (number + 1) * BLOCK)
+            skin.aim(block, now, sampling.ray_blocks[number])
+            if len(hits):
+                globe.intersect(block, now)
+                _take_hits(block, hits[frame, 0, span], hits[frame, 1, span])
+            else:
+                skin.march(block, now, sampling.tolerance_mm)
+            sees_eye = _dress(block, now, sampling.detail, len(hits) == 0)
+            lighting.ambient_light(block, now, sees_eye)
+            for index in range(lamps):
+                lamp = lamp_of(scene, frame, index)
+                lighting.shadow_lamp(block, now, lamp)
+                if sampling.masks.shaded[index]:
+                    basis = _mask_basis(now, sampling, index)
+                    lighting.mask_lamp(block, sampling.masks.passing[index], basis)
+                lighting.light_skin(block)
+                if sees_eye:
+                    lighting.light_eye(block, now, lamp)
+            for channel in range(image.shape[1]):
+                out = image[frame, channel, span]
+                lighting.compose(block, now, scene.albedos[channel], glow, out, sees_eye)
+            _keep_reach(block, reach[span])
+            if len(parts):
+                _label(block, parts[frame, span])
+
+        hidden[:] = 0.0
+        for number in range(len(sampling.lash_blocks)):
+            points = sampling.lash_blocks[number]
+            overlays.shade_lashes(block, now, sampling.lens, points, reach_grid, hidden)
+        flat = hidden.ravel()
+        for i in range(len(flat)):
+            flat[i] = overlays.lash_cover(flat[i], sampling.lash_overlap)
+        for channel in range(image.shape[1]):
+            radiance = on_lashes * scene.albedos[channel, _LASH_TISSUE]
+            _draw_lashes(hidden, radiance, image[frame, channel])
+            if len(sampling.frame_cover):
+                _draw_frame(sampling, channel, reach, now.ambient, image[frame, channel])
+        _dim_glints(sampling, hidden, reach, glints[frame])
+        if len(parts):
+            _label_overlays(sampling, hidden, reach, parts[frame])
+
+
+@inline
+def _mask_basis(now: Moment, sampling: Sampling, index: int) -> Basis:
+    x, y, z = columns(sampling.masks.camera_from_light[index])
+    return (out_of(now.camera, x), out_of(now.camera, y), out_of(now.camera, z))
+
+
+@inline
+def _take_hits(block: Array, skin: Array, eyeball: Array) -> None:
+    for i in range(BLOCK):
+        put(block, b.SKIN_REACH, i, skin[i])
+        put(block, b.EYE_REACH, i, eyeball[i] if eyeball[i] < 900.0 else get(block, b.EYE_REACH, i))
+
+
+@inline
+def _dress(block: Array, now: Moment, detail: bool, traced: bool) -> bool:
+    skin.shape(block, now, 1.0 if traced else 0.0)
+    skin.chart(block, now, b.SKIN_POINT, b.SKIN_CHART)
+    skin.colour(block, now)
+    sees_eye = skin.cut_opening(block, now)
+    skin.fold(block, now)
+    if detail:
+        textures.texture_skin(block, now)
+    if sees_eye:
+        if traced:
+            globe.intersect(block, now)
+        globe.add_caruncle(block, now)
+        skin.chart(block, now, b.EYE_POINT, b.EYE_CHART)
+        globe.meet_lids(block)
+        globe.look_through_cornea(block, now)
+        if detail:
+            textures.texture_eye(block, now)
+    else:
+        globe.hide(block)
+    skin.settle_normals(block)
+    return sees_eye
+
+
+@inline
+def _keep_reach(block: Array, reach: Array) -> None:
+    for i in range(BLOCK):
+        reach[i] = mix(get(block, b.SKIN_REACH, i), get(block, b.EYE_REACH, i), get(block, b.ON_EYE, i))
+
+
+@inline
+def _label(block: Array, parts: Array) -> None:
+    for i in range(BLOCK):
+        if get(block, b.ON_EYE, i) < 0.5 or get(block, b.ON_CARUNCLE, i) > 0.5:
+            parts[i] = SKIN if get(block, b.ON_FACE, i) > 0.5 else BACKGROUND
+        elif get(block, b.ON_CORNEA, i) < 0.5:
+            parts[i] = SCLERA
+        else:
+            parts[i] = PUPIL if get(block, b.IN_PUPIL, i) > 0.5 else IRIS
+
+
+@inline
+def _draw_lashes(hidden: Array, radiance: float, image: Array) -> None:
+    width = hidden.shape[1] - 2
+    for row in range(hidden.shape[0] - 2):
+        line, hair = image[row * width : (row + 1) * width], hidden[row + 1, 1:]
+        for column in range(width):
+            line[column] = mix(line[column], radiance, hair[column])
+
+
+@inline
+def _frame_cover(sampling: Sampling, reach: Array, i: int) -> float:
+    return sampling.frame_cover[i] if sampling.frame_reach[i] < reach[i] else 0.0
+
+
+@inline
+def _draw_frame(sampling: Sampling, channel: int, reach: Array, ambient: float, image: Array) -> None:
+    lit, unlit = sampling.frame_lit[channel], sampling.frame_ambient[channel]
+    for i in range(len(sampling.frame_cover)):
+        image[i] = mix(image[i], lit[i] + ambient * unlit[i], _frame_cover(sampling, reach, i))
+
+
+@inline
+def _dim_glints(sampling: Sampling, hidden: Array, reach: Array, glints: Array) -> None:
+    for glint in glints:
+        column = min(max(int(glint[0] + 0.5), 0), sampling.width - 1)
+        row = min(max(int(glint[1] + 0.5), 0), sampling.height - 1)
+        glint[2] *= 1.0 - hidden[row + 1, column + 1]
+        if len(sampling.frame_cover):
+            glint[2] *= 1.0 - _frame_cover(sampling, reach, row * sampling.width + column)
+
+
+@inline
+def _label_overlays(sampling: Sampling, hidden: Array, reach: Array, parts: Array) -> None:
+    for row in range(sampling.height):
+        for column in range(sampling.width):
+            i = row * sampling.width + column
+            if len(sampling.frame_cover) and _frame_cover(sampling, reach, i) > 0.5:
+                parts[i] = FRAME
+            elif hidden[row + 1, column + 1] > 0.5:
+                parts[i] = LASHES

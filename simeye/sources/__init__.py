@@ -1,0 +1,1 @@
+"""Where Datasets come from: the simulator, UnityEyes imports and real captures."""

@@ -1,0 +1,90 @@
+"""The simulator as a source. Every layout meets the same wearers doing the same things."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from simeye.arrays import Array, stream
+from simeye.dataset.dataset import BLINK, Dataset, groups_of
+from simeye.dataset.images import Batch, Images
+from simeye.design import geometry
+from simeye.design.conditions import Conditions, Protocol
+from simeye.design.layout import Layout
+from simeye.design.rig import assemble
+from simeye.eye.states import BLINK_CLOSURE, Schedule, States, make_schedule, sample
+from simeye.eye.wearers import draw_wearer
+from simeye.render.camera import SimulatedCamera
+from simeye.render.view import View
+
+SCREENING, CHOOSING, REPORTING = "screening", "choosing", "reporting"
+
+
+@dataclass(frozen=True)
+class Simulator:
+    conditions: Conditions
+    protocol: Protocol
+    cohort: str
+    wearers: int
+    seed: int = 0
+    renderer: str = "raytrace"
+
+    def wearing(self, index: int) -> tuple[Schedule, States]:
+        """Everything that one wearer does."""
+        return _wearing(self.conditions, self.protocol, self.seed, self.cohort, index)
+
+    def cameras(self, layout: Layout) -> dict[str, SimulatedCamera]:
+        rig = assemble(layout)
+        return {
+            camera.name: SimulatedCamera(View.of(rig, camera), self.conditions, self.renderer)
+            for camera in rig.cameras
+        }
+
+    def dataset(self, layout: Layout) -> Dataset:
+        origin, people = assemble(layout).gaze_origin_mm, []
+        for index in range(self.wearers):
+            schedule, states = self.wearing(index)
+            people.append(
+                {
+                    "labels": geometry.yaw_pitch(schedule.target_mm - origin),
+                    "subject": np.full(len(states), states.wearer.name),
+                    "session": schedule.session,
+                    "left_out": np.where(states.closure > BLINK_CLOSURE, BLINK, ""),
+                    "held_out": schedule.held_out,
+                }
+            )
+        return Dataset(
+            images={name: Rendered(self, camera) for name, camera in self.cameras(layout).items()},
+            unit="deg",
+            stacks=layout.stacks,
+            **{key: np.concatenate([person[key] for person in people]) for key in people[0]},  # type: ignore[arg-type]
+        )
+
+
+@lru_cache(maxsize=32)
+def _wearing(
+    conditions: Conditions, protocol: Protocol, seed: int, cohort: str, index: int
+) -> tuple[Schedule, States]:
+    schedule = make_schedule(conditions, protocol, stream(seed, "schedule", cohort, index))
+    return schedule, sample(draw_wearer(seed, cohort, index), conditions, schedule, seed)
+
+
+@dataclass(frozen=True, eq=False)
+class Rendered(Images):
+    """Frames are rendered in fixed chunks, so a frame's noise never depends on who else is read."""
+
+    simulator: Simulator
+    camera: SimulatedCamera
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.camera.view.camera.intrinsics.size_px
+
+    def batches(self, rows: Array) -> Iterator[Batch]:
+        frames, size = self.simulator.protocol.frames, self.camera.chunk_frames
+        wearers, offsets = np.divmod(rows, frames)
+        for positions in groups_of(wearers * frames + offsets // size):
+            start = int(offsets[positions[0]]) // size * size
+            states = self.simulator.wearing(int(wearers[positions[0]]))[1][start : start + size]
+            yield positions, self.camera.record(states, self.simulator.seed, start)[offsets[positions] - start]
