@@ -1,22 +1,22 @@
 """Writing files so that a crash never leaves a half-written one under its real name."""
 
+import csv
+import io
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import BinaryIO
 
 from simeye.errors import InputError
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A binary file that takes the place of `path` only once it is whole and on disk."""
+def write(path: Path, content: str | bytes) -> None:
+    """The file takes the place of `path` only once it is whole and on disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:
-            yield file
+            file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -24,9 +24,30 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as file:
-        file.write(text.encode())
+def write_many(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Small files that count for nothing until a manifest, written afterwards, names them."""
+    for parent in {(folder / name).parent for name in files}:
+        parent.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Text that a spreadsheet would run as a formula is marked as plain text."""
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows(
+        [
+            f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+            for cell in row
+        ]
+        for row in rows
+    )
+    return out.getvalue()
+
+
+def file_name(text: str) -> str:
+    """A user's name for something, made safe to be part of a path."""
+    return re.sub(r"[^\w-]+", "_", text)
 
 
 def require_unused(path: Path) -> None:

@@ -114,7 +114,9 @@ def shares_targets(data: Dataset, some: list[Fold]) -> bool:
 def _time_rank(data: Dataset) -> Array:
     """Each row's place in time, session by session."""
     times = np.arange(len(data)) if data.time_s is None else data.time_s
-    order = np.concatenate([rows[np.argsort(times[rows], kind="stable")] for rows in groups_of(data.session)])
+    order = np.concatenate(
+        [rows[np.argsort(times[rows], kind="stable")] for rows in groups_of(data.session)]
+    )
     return np.argsort(order)
 
 

@@ -146,7 +146,9 @@ class Document(Record):
         version = table.pop("format", FORMAT_VERSION)
         if version != FORMAT_VERSION:
             raise InputError(f"{path}: format {version} is not known here. Upgrade simeye.")
-        return cls.parse({"name": path.stem} | {k.lower(): v for k, v in table.items()}, path, path.parent)
+        return cls.parse(
+            {"name": path.stem} | {k.lower(): v for k, v in table.items()}, path, path.parent
+        )
 
     def reference(self) -> str | dict[str, Any]:
         """How another file names this record: by bare name if shipped, or else written out."""

@@ -109,7 +109,9 @@ class Cad(Record):
         across = unit(np.subtract(self.left_lens, self.right_lens))
         forward = -unit(self._behind_mm()[0])
         pose = np.eye(4)
-        pose[:3, :3] = np.stack([across, np.cross(forward, across), forward]) * MM_PER_UNIT[self.unit]
+        pose[:3, :3] = (
+            np.stack([across, np.cross(forward, across), forward]) * MM_PER_UNIT[self.unit]
+        )
         pose[:3, 3] = -pose[:3, :3] @ np.mean([self.left_lens, self.right_lens], axis=0)
         return pose
 

@@ -49,9 +49,22 @@ def aimed(position: ArrayLike, look_at: ArrayLike, roll_deg: float = 0.0) -> Arr
     return pose
 
 
+def rotations(vectors: Array) -> Array:
+    """Rodrigues' formula, for rotation vectors (..., 3) in radians."""
+    angle = np.linalg.norm(vectors, axis=-1)[..., None, None]
+    cross = np.cross(np.eye(3), vectors[..., None, :])
+    return (
+        np.eye(3)
+        + np.sinc(angle / np.pi) * cross
+        + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * cross @ cross
+    )
+
+
 def transformed(pose: Array, points: ArrayLike) -> Array:
     """Points (..., 3) through 4x4 poses that broadcast against them."""
-    return (pose[..., :3, :3] @ np.asarray(points, dtype=float)[..., None])[..., 0] + pose[..., :3, 3]
+    return (pose[..., :3, :3] @ np.asarray(points, dtype=float)[..., None])[..., 0] + pose[
+        ..., :3, 3
+    ]
 
 
 def side_of(position_mm: ArrayLike) -> int:

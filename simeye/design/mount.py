@@ -68,9 +68,15 @@ def first_hits(frame: Frame, origins: Array, directions: Array) -> Array:
 
 
 @lru_cache(maxsize=4)
+def surface_points(frame: Frame) -> Array:
+    """Spread evenly over the frame, without its housings."""
+    return np.asarray(trimesh.sample.sample_surface(parts(frame)[0], _SITE_SAMPLES, seed=0)[0])
+
+
+@lru_cache(maxsize=4)
 def sites(frame: Frame) -> Sites:
-    points = trimesh.sample.sample_surface(parts(frame)[0], _SITE_SAMPLES, seed=0)[0]
-    points = np.asarray(points[(points[:, 0] > 1) & (points[:, 2] > geometry.NOMINAL_PUPIL_MM[2])])
+    points = surface_points(frame)
+    points = points[(points[:, 0] > 1) & (points[:, 2] > geometry.NOMINAL_PUPIL_MM[2])]
     pupil = geometry.nominal_pupil(1)
     reach = np.linalg.norm(points - pupil, axis=-1)
     points = points[first_hits(frame, pupil, geometry.unit(points - pupil)) > reach - 0.05]
@@ -106,7 +112,9 @@ def _parametric_half(frame: Frame) -> trimesh.Trimesh:
 
     def on_rim(angles: Array) -> Array:
         cos, sin = np.cos(angles), np.sin(angles)
-        radius = (abs(cos) ** frame.squareness + abs(sin) ** frame.squareness) ** (-1 / frame.squareness)
+        radius = (abs(cos) ** frame.squareness + abs(sin) ** frame.squareness) ** (
+            -1 / frame.squareness
+        )
         local = [half_width * radius * cos, half_height * radius * sin, np.full_like(cos, half_rim)]
         return geometry.transformed(pose, np.stack(local, axis=-1))
 
@@ -131,7 +139,9 @@ def _tube(path: Array, radius: float, sides: int = 8) -> trimesh.Trimesh:
     first = geometry.unit(np.cross(along, plane_normal))
     second = np.cross(along, first)
     turn = np.linspace(0, 2 * np.pi, sides, endpoint=False)[:, None]
-    rings = path[:, None] + radius * (np.cos(turn) * first[:, None] + np.sin(turn) * second[:, None])
+    rings = path[:, None] + radius * (
+        np.cos(turn) * first[:, None] + np.sin(turn) * second[:, None]
+    )
     return trimesh.Trimesh(rings.reshape(-1, 3), ring_faces(len(path), sides), process=False)
 
 
@@ -160,12 +170,22 @@ def _check_placement(frame: Frame, mesh: trimesh.Trimesh) -> None:
     cad, scale = frame.cad, MM_PER_UNIT[frame.cad.unit]
     size = float(mesh.extents.max())
     if not FRAME_WIDTH_MM[0] <= size <= FRAME_WIDTH_MM[1]:
-        fits = [u for u, mm in MM_PER_UNIT.items() if FRAME_WIDTH_MM[0] <= size / scale * mm <= FRAME_WIDTH_MM[1]]
-        fix = f'It seems to be in "{fits[0]}": set unit, and give the points in it' if fits else "Check unit"
+        fits = [
+            u
+            for u, mm in MM_PER_UNIT.items()
+            if FRAME_WIDTH_MM[0] <= size / scale * mm <= FRAME_WIDTH_MM[1]
+        ]
+        fix = (
+            f'It seems to be in "{fits[0]}": set unit, and give the points in it'
+            if fits
+            else "Check unit"
+        )
         raise InputError(f"{cad.mesh.path}: the mesh is {size:.4g} mm across. {fix}.")
     for name in ("bridge", "temple"):
         point = geometry.transformed(frame.mount_from_cad(), getattr(cad, name))
-        nearest = trimesh.triangles.closest_point(mesh.triangles, np.tile(point, (len(mesh.faces), 1)))
+        nearest = trimesh.triangles.closest_point(
+            mesh.triangles, np.tile(point, (len(mesh.faces), 1))
+        )
         offset = float(np.nanmin(np.linalg.norm(nearest - point, axis=-1)))
         if offset > MAX_POINT_OFFSET_MM:
             raise InputError(

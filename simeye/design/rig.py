@@ -86,6 +86,11 @@ class PlacedLight:
     def intensity_mw_sr(self) -> float:
         return self.on_power_mw * self.spec.efficiency * self.beam_slope / math.pi
 
+    def intensity_toward(self, points_mm: Array) -> Array:
+        """W/m2 at one millimetre, in the direction of each point."""
+        cosine = geometry.unit(points_mm - self.position_mm) @ self.axis
+        return 1000 * self.intensity_mw_sr * np.maximum(1 - self.beam_slope * (1 - cosine), 0)
+
 
 @dataclass(frozen=True, eq=False)
 class Rig:
@@ -182,7 +187,11 @@ def _widest(sensor: Sensor, lens: Lens, aspect: float) -> float:
     """The widest view in degrees whose crop, of this width over height, fits on the sensor."""
     width, height = sensor.native_px
     crop = min(width, height * aspect)
-    return native_intrinsics(sensor, lens).window(((width - crop) / 2, 0, crop, height), (1, 1)).fov_deg
+    return (
+        native_intrinsics(sensor, lens)
+        .window(((width - crop) / 2, 0, crop, height), (1, 1))
+        .fov_deg
+    )
 
 
 def widest_fov_deg(sensor: Sensor, aspect: float = 1.0) -> float:

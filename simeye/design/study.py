@@ -107,7 +107,9 @@ class Study(Document):
     def _check(self) -> Self:
         for zone in self.space.zones:
             if zone not in self.frame.zones:
-                raise ValueError(f"space.zones: no zone '{zone}'. {suggestion(zone, self.frame.zones)}")
+                raise ValueError(
+                    f"space.zones: no zone '{zone}'. {suggestion(zone, self.frame.zones)}"
+                )
         low, high = self.space.cameras
         if False not in self.space.mirror and low == high and low % 2:
             raise ValueError("space.cameras: mirrored pairs need an even number of cameras")

@@ -46,7 +46,9 @@ class _Expansion:
 
     def features(self, pixels: Array) -> Array:
         kernel = self.kernel(pixels).T
-        return solve_triangular(self.root, kernel, lower=True, overwrite_b=True, check_finite=False).T
+        return solve_triangular(
+            self.root, kernel, lower=True, overwrite_b=True, check_finite=False
+        ).T
 
 
 def _ridge(gram: Array, moments: Array, penalty: float) -> Array:
@@ -68,7 +70,10 @@ class KernelRidge(Estimator):
     def refit(self, data: Dataset, setting: Setting) -> Self:
         """Fit with a setting that is already chosen."""
         pixels = np.hstack(data.pixels())
-        self._scaling, self._mean = Scaling.of(pixels, setting.logarithmic), data.labels.mean(axis=0)
+        self._scaling, self._mean = (
+            Scaling.of(pixels, setting.logarithmic),
+            data.labels.mean(axis=0),
+        )
         scaled = self._scaling(pixels)
         count = int(np.clip(len(data) // 10, *LANDMARKS))
         landmarks = stream(self.seed, "landmarks").permutation(len(data))[:count]
@@ -85,7 +90,10 @@ class KernelRidge(Estimator):
     def predict(self, data: Dataset) -> Array:
         scaled = self._scaling(np.hstack(data.pixels()))
         chunks = np.array_split(scaled, len(scaled) // _CHUNK + 1)
-        return np.vstack([self._expansion.kernel(chunk) @ self._weights for chunk in chunks]) + self._mean
+        return (
+            np.vstack([self._expansion.kernel(chunk) @ self._weights for chunk in chunks])
+            + self._mean
+        )
 
 
 def inner_masks(groups: Array, rng: np.random.Generator) -> list[Array]:

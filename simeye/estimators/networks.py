@@ -22,7 +22,9 @@ def _dense(inputs: int, outputs: int, rng: np.random.Generator) -> nn.Linear:
     """Initialised as in Keras, which the paper used, from our own generator and not a global one."""
     layer = nn.Linear(inputs, outputs, device="meta")
     bound = math.sqrt(6 / (inputs + outputs))
-    layer.weight = nn.Parameter(torch.from_numpy(rng.uniform(-bound, bound, (outputs, inputs))).float())
+    layer.weight = nn.Parameter(
+        torch.from_numpy(rng.uniform(-bound, bound, (outputs, inputs))).float()
+    )
     layer.bias = nn.Parameter(torch.zeros(outputs))
     return layer
 
@@ -42,7 +44,9 @@ class MultiView(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         views = pixels.split(self.stack_pixels, dim=1)
-        return self.head(torch.cat([stack(v) for stack, v in zip(self.stacks, views, strict=True)], 1))
+        return self.head(
+            torch.cat([stack(v) for stack, v in zip(self.stacks, views, strict=True)], 1)
+        )
 
 
 class Network(Estimator):
@@ -105,19 +109,26 @@ class FastNetwork(Network):
     """Two smooth layers over all cameras' pixels, under one cycle of AdamW."""
 
     name = "network"
-    width, learning_rate, weight_decay, batch_size, epochs = 96, 0.01, 0.05, 64, 30
+    width, learning_rate, weight_decay, batch_size, epochs = 96, 0.014, 0.05, 64, 45
     logarithmic = True
 
     def _build(self, stack_pixels: list[int], rng: np.random.Generator) -> nn.Module:
-        first, second = _dense(sum(stack_pixels), self.width, rng), _dense(self.width, self.width, rng)
+        first, second = (
+            _dense(sum(stack_pixels), self.width, rng),
+            _dense(self.width, self.width, rng),
+        )
         return nn.Sequential(first, nn.SiLU(), second, nn.SiLU(), _dense(self.width, 2, rng))
 
     def _train(self, pixels: Tensor, labels: Tensor, rng: np.random.Generator) -> None:
-        optimiser = torch.optim.AdamW(self.module.parameters(), betas=(0.9, 0.99), weight_decay=self.weight_decay, fused=True)
+        optimiser = torch.optim.AdamW(
+            self.module.parameters(), betas=(0.9, 0.99), weight_decay=self.weight_decay, fused=True
+        )
         steps = self.epochs * math.ceil(len(pixels) / self.batch_size)
         for step, (x, y) in enumerate(_batches(pixels, labels, self.batch_size, self.epochs, rng)):
             done = (step + 0.5) / steps
-            optimiser.param_groups[0]["lr"] = self.learning_rate * min(done / 0.15, (1 - done) / 0.85)
+            optimiser.param_groups[0]["lr"] = self.learning_rate * min(
+                done / 0.15, (1 - done) / 0.85
+            )
             optimiser.zero_grad()
             nn.functional.smooth_l1_loss(self.module(x), y, beta=0.05).backward()
             optimiser.step()

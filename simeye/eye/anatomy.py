@@ -34,6 +34,7 @@ CHART_REACH = single(14.2)
 CORNER_SHIFT = single(0.9)  # of the opening toward the nose
 # The lid margin is bevelled: its inner edges lie this much further apart than its outer ones.
 UPPER_BEVEL, LOWER_BEVEL = single((0.6, 0.25))
+CARUNCLE_CENTRE, CARUNCLE_RECESS = single(((-11.6, -1.6, 1.2), 7.0))
 # The lids reach past the globe on the nasal side, over the caruncle.
 _LID_SHIFT, _LID_SQUEEZE = single((2.2, 0.88))
 
@@ -146,6 +147,15 @@ def off_chart(across: float, up: float) -> Vec:
 
 
 @inline
+def skin_at(face: Face, across: float, up: float) -> Vec:
+    """The point of the lids' outer surface at a place on the chart."""
+    outward = off_chart(across, up)
+    p = scale(outward, face.lid_radius)
+    p = scale(outward, smaller(face.lid_radius - skin_distance(face, p), CHART_REACH))
+    return (p[0], p[1], p[2] - smaller(skin_distance(face, p), 0.0) * 1.1)
+
+
+@inline
 def between_corners(face: Face, across: float) -> float:
     """-1 at the inner corner and 1 at the outer."""
     return (across + CORNER_SHIFT) / face.corner_half_span
@@ -197,4 +207,4 @@ def eyeball_hit(eyeball: Eyeball, axis: Vec, origin: Vec, ray: Vec) -> tuple[flo
 @inline
 def caruncle_hit(face: Face, origin: Vec, ray: Vec) -> tuple[float, float]:
     """The moist floor of the inner corner, which lies in front of the globe only there."""
-    return sphere_hit(origin, ray, (-11.6, -1.6, 1.2), face.lid_radius - 7.0)
+    return sphere_hit(origin, ray, CARUNCLE_CENTRE, face.lid_radius - CARUNCLE_RECESS)

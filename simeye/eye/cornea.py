@@ -47,6 +47,19 @@ def turning_point(centre: Vec, radius: float, a: Vec, b: Vec, index: float, step
 
 
 @inline
+def mirror_spread(
+    centre: Vec, radius: float, p: Vec, camera: Vec, light: Vec
+) -> tuple[float, float]:
+    """For light mirrored at `p` of a convex sphere: how many times weaker it reaches the camera
+    than it reached `p`, and the angle at the camera of one millimetre of the source."""
+    distance, light_distance = length(sub(camera, p)), length(sub(light, p))
+    cosine = larger(dot(sub(p, centre), sub(camera, p)) / (radius * distance), 0.01)
+    in_plane = 1.0 + distance * (1.0 / light_distance + 2.0 / (radius * cosine))
+    across = 1.0 + distance * (1.0 / light_distance + 2.0 * cosine / radius)
+    return in_plane * across, 2.0 / (light_distance * (in_plane + across))
+
+
+@inline
 def glint_point(eyeball: Eyeball, axis: Vec, camera: Vec, light: Vec) -> Vec:
     centre = scale(axis, eyeball.cornea_offset)
     return turning_point(centre, eyeball.cornea_radius, camera, light, 1.0, REFLECTION_STEPS)

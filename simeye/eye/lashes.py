@@ -9,9 +9,9 @@ from functools import lru_cache
 import numpy as np
 
 from simeye.arrays import Array, stream
-from simeye.eye.anatomy import CORNER_SHIFT, Face, Lids, lid_edges, off_chart, skin_distance
+from simeye.eye.anatomy import CORNER_SHIFT, Face, Lids, lid_edges, skin_at
 from simeye.eye.compiled import inline
-from simeye.eye.vectors import Vec, along, normalised, scale
+from simeye.eye.vectors import Vec, along, normalised
 from simeye.eye.wearers import Wearer
 
 UPPER_COUNT, LOWER_COUNT = 150, 62
@@ -28,7 +28,9 @@ def strands(wearer: Wearer, points: int, merged_to: int | None = None) -> Array:
     if merged_to is None:
         return np.concatenate(lids, axis=1).astype(np.float32)
     lower = merged_to // 4
-    groups = np.array_split(lids[0], merged_to - lower, axis=1) + np.array_split(lids[1], lower, axis=1)
+    groups = np.array_split(lids[0], merged_to - lower, axis=1) + np.array_split(
+        lids[1], lower, axis=1
+    )
     table = np.stack([group.mean(axis=1) for group in groups], axis=1)
     table[AREA] = [group[AREA].sum(axis=0) for group in groups]
     return table.astype(np.float32)
@@ -71,9 +73,7 @@ def _one_lid(wearer: Wearer, rng: np.random.Generator, upper: bool, points: int)
 @inline
 def lash_root(face: Face, lids: Lids, across: float, is_upper: float, set_back: float) -> Vec:
     upper, lower = lid_edges(face, lids, across)
-    outward = off_chart(across, (upper if is_upper > 0.5 else lower) + set_back)
-    guess = scale(outward, face.lid_radius)
-    return along(guess, outward, -skin_distance(face, guess))
+    return skin_at(face, across, (upper if is_upper > 0.5 else lower) + set_back)
 
 
 @inline

@@ -156,16 +156,9 @@ def socket_from_head(wearer: Wearer, side: int) -> Array:
 def slipped(shift_mm: Array, turn_deg: Array) -> Array:
     """head_from_mount (n, 4, 4) for shifts and rotation vectors (n, 3) about the nose pads."""
     pose = np.tile(np.eye(4), (len(shift_mm), 1, 1))
-    pose[:, :3, :3] = rotations(np.radians(turn_deg))
+    pose[:, :3, :3] = geometry.rotations(np.radians(turn_deg))
     pose[:, :3, 3] = shift_mm + NOSE_PAD_MM - pose[:, :3, :3] @ NOSE_PAD_MM
     return pose
-
-
-def rotations(vectors: Array) -> Array:
-    """Rodrigues' formula, for rotation vectors (..., 3) in radians."""
-    angle = np.linalg.norm(vectors, axis=-1)[..., None, None]
-    cross = np.cross(np.eye(3), vectors[..., None, :])
-    return np.eye(3) + np.sinc(angle / np.pi) * cross + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * cross @ cross
 
 
 def eye_rotations(wearer: Wearer, target_mm: Array) -> Array:
@@ -180,7 +173,7 @@ def _listing(gaze: Array) -> Array:
     """The turn from +z to each direction about an axis in the frontal plane."""
     x, y, z = np.moveaxis(geometry.unit(gaze), -1, 0)
     axis = np.stack([-y, x, np.zeros_like(z)], axis=-1)
-    return rotations(axis / np.sinc(np.arccos(np.clip(z, -1, 1)) / np.pi)[..., None])
+    return geometry.rotations(axis / np.sinc(np.arccos(np.clip(z, -1, 1)) / np.pi)[..., None])
 
 
 def lids(wearer: Wearer, pitch_deg: Array, closure: Array, noise_mm: Array) -> Array:

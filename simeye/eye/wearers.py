@@ -64,7 +64,9 @@ class Wearer:
             _between(_IRIS, self.iris_tone),
             _between(_IRIS, min(self.iris_tone + 0.2, 0.5 + self.iris_tone / 2)),
             hair,
-            np.full_like(hair, MASCARA_ALBEDO) if self.lashes.mascara else hair * [0.3, 0.3, 0.3, 1, 1],
+            np.full_like(hair, MASCARA_ALBEDO)
+            if self.lashes.mascara
+            else hair * [0.3, 0.3, 0.3, 1, 1],
         ]
         columns = [np.interp(wavelengths_nm, _WAVELENGTHS_NM, spectrum) for spectrum in spectra]
         return np.stack(columns, axis=-1).astype(np.float32)
@@ -82,7 +84,9 @@ def _single(shape: Shape) -> Shape:
 
 def eyeball(radius: float, cornea_radius: float, limbus_radius: float, chamber: float) -> Eyeball:
     """The cornea meets the globe at the limbus; `chamber` runs from its apex to the iris."""
-    offset = math.sqrt(radius**2 - limbus_radius**2) - math.sqrt(cornea_radius**2 - limbus_radius**2)
+    offset = math.sqrt(radius**2 - limbus_radius**2) - math.sqrt(
+        cornea_radius**2 - limbus_radius**2
+    )
     iris_offset = offset + cornea_radius - chamber
     return _single(Eyeball(radius, cornea_radius, offset, iris_offset, limbus_radius))
 

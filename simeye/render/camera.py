@@ -59,4 +59,6 @@ class SimulatedCamera:
         """(n, height, width[, colour]) from 0 to 1."""
         starts = range(0, len(states), self.chunk_frames)
         chunks = ((states[at : at + self.chunk_frames], start + at) for at in starts)
-        return np.concatenate([self.develop(self.renderer.render(s), s, seed, at) for s, at in chunks])
+        return np.concatenate(
+            [self.develop(self.renderer.render(s), s, seed, at) for s, at in chunks]
+        )

@@ -57,7 +57,9 @@ def meet_lids(block: Array) -> None:
         inside = smaller(upper + anatomy.UPPER_BEVEL - up, up - lower + anatomy.LOWER_BEVEL)
         uncovered = edge(inside / footprint(block, b.EYE_REACH, i))
         put(block, b.ON_EYE, i, smaller(get(block, b.OPEN, i), uncovered * get(block, b.ON_EYE, i)))
-        shelter = (0.3 + 0.7 * saturate((upper - up) * 0.25)) * (0.55 + 0.45 * saturate(inside * 0.5))
+        shelter = (0.3 + 0.7 * saturate((upper - up) * 0.25)) * (
+            0.55 + 0.45 * saturate(inside * 0.5)
+        )
         put(block, b.EYE_OPENNESS, i, shelter * get(block, b.SKIN_OPENNESS, i))
         pink = 0.06 + 0.6 * bump(inside * inside * 0.07) * across * across * 0.008
         put(block, b.SCLERA_FLUSH, i, mix(pink, 0.88, get(block, b.ON_CARUNCLE, i)))
@@ -78,9 +80,17 @@ def look_through_cornea(block: Array, now: Moment) -> None:
     for i in range(BLOCK):
         ray, p = get3(block, b.RAY, i), get3(block, b.EYE_POINT, i)
         put3(block, b.IRIS_POINT, i, into(now.eye, cornea.iris_hit(eyeball, axis, p, ray)))
-        put(block, b.EYE_SLANT, i, 1.0 / np.sqrt(larger(-dot(get3(block, b.EYE_NORMAL, i), ray), 0.1)))
+        put(
+            block,
+            b.EYE_SLANT,
+            i,
+            1.0 / np.sqrt(larger(-dot(get3(block, b.EYE_NORMAL, i), ray), 0.1)),
+        )
     for i in range(BLOCK):
-        p, width = get3(block, b.EYE_POINT, i), footprint(block, b.EYE_REACH, i) * get(block, b.EYE_SLANT, i)
+        p, width = (
+            get3(block, b.EYE_POINT, i),
+            footprint(block, b.EYE_REACH, i) * get(block, b.EYE_SLANT, i),
+        )
         ahead = dot(p, axis)
         inside = eyeball.limbus_radius - length(along(p, axis, -larger(ahead, 0.0)))
         sharpness = 1.0 / np.sqrt(0.42 + width * width)  # the limbus itself is soft
@@ -96,7 +106,12 @@ def look_through_cornea(block: Array, now: Moment) -> None:
         beyond = length((x, y, 0.0)) - now.pupil_radius
         width = footprint(block, b.EYE_REACH, i) * get(block, b.EYE_SLANT, i)
         put(block, b.IN_PUPIL, i, edge(-beyond / (0.04 + 0.9 * width)))
-        put(block, b.IRIS_INNER, i, saturate(1.25 - 2.6 * beyond / (eyeball.limbus_radius - now.pupil_radius)))
+        put(
+            block,
+            b.IRIS_INNER,
+            i,
+            saturate(1.25 - 2.6 * beyond / (eyeball.limbus_radius - now.pupil_radius)),
+        )
 
 
 @inline

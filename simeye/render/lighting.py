@@ -25,7 +25,7 @@ from simeye.eye.vectors import (
     sub,
 )
 from simeye.render import block as b
-from simeye.render.block import BLOCK, footprint, put2, put3, times, gain, get, get3, put
+from simeye.render.block import BLOCK, footprint, gain, get, get3, put, put2, put3, times
 from simeye.render.obstacles import passing_share
 from simeye.render.scene import Lamp, Moment
 
@@ -132,7 +132,12 @@ def light_skin(block: Array) -> None:
         arriving, toward = get(block, b.ARRIVING, i), get3(block, b.TOWARD, i)
         cosine, lit = dot(normal, toward), arriving * get(block, b.UNSHADOWED, i)
         gain(block, b.SKIN_LIGHT, i, lit * _wrapped(cosine))
-        gain(block, b.SKIN_FILL, i, BOUNCE * mix(arriving, lit, 0.5) * (1.35 - get(block, b.SKIN_OPENNESS, i)))
+        gain(
+            block,
+            b.SKIN_FILL,
+            i,
+            BOUNCE * mix(arriving, lit, 0.5) * (1.35 - get(block, b.SKIN_OPENNESS, i)),
+        )
         halfway = dot(normal, normalised(sub(toward, get3(block, b.RAY, i))))
         sheen = 0.005 * _lobe(halfway, 0.1) * get(block, b.SKIN_GLOSS, i)
         gain(block, b.SKIN_SHEEN, i, lit * sheen * saturate(cosine * 4.0))
@@ -147,14 +152,24 @@ def light_eye(block: Array, now: Moment, lamp: Lamp) -> None:
         put2(block, b.EYE_CHART, i, anatomy.chart(anatomy.lid_exit(now.face, p, toward)))
     for i in range(BLOCK):
         across, up, _ = get3(block, b.EYE_CHART, i)
-        times(block, b.UNSHADOWED, i, _past_lids(now, across, up, 1.1 + footprint(block, b.EYE_REACH, i)))
+        times(
+            block,
+            b.UNSHADOWED,
+            i,
+            _past_lids(now, across, up, 1.1 + footprint(block, b.EYE_REACH, i)),
+        )
     for i in range(BLOCK):
         normal, width = get3(block, b.EYE_NORMAL, i), footprint(block, b.EYE_REACH, i)
         arriving, toward = get(block, b.ARRIVING, i), get3(block, b.TOWARD, i)
         on_cornea, lit = get(block, b.ON_CORNEA, i), arriving * get(block, b.UNSHADOWED, i)
         # The cornea gathers oblique light onto the iris, which is flat.
         cosine = mix(dot(normal, toward), 0.25 + 0.75 * dot(now.eye[2], toward), on_cornea)
-        gain(block, b.EYE_LIGHT, i, lit * _wrapped(cosine) + 0.5 * BOUNCE * arriving * get(block, b.EYE_OPENNESS, i))
+        gain(
+            block,
+            b.EYE_LIGHT,
+            i,
+            lit * _wrapped(cosine) + 0.5 * BOUNCE * arriving * get(block, b.EYE_OPENNESS, i),
+        )
         halfway = dot(normal, normalised(sub(toward, get3(block, b.RAY, i))))
         wet = 0.25 * cornea.NORMAL_REFLECTANCE * _lobe(halfway, 0.004 + 0.012 * width * width)
         gain(block, b.EYE_SHEEN, i, lit * wet * (1.0 - on_cornea))
@@ -172,7 +187,9 @@ def pupil_glow(now: Moment, lamp: Lamp) -> float:
 
 
 @inline
-def compose(block: Array, now: Moment, albedos: Array, glow: float, out: Array, sees_eye: bool) -> None:
+def compose(
+    block: Array, now: Moment, albedos: Array, glow: float, out: Array, sees_eye: bool
+) -> None:
     """Writes one channel's radiance in W/m2/sr."""
     skin, flesh, sclera, iris, inner_iris, hair = (
         albedos[0], albedos[1], albedos[2], albedos[3], albedos[4], albedos[5],
@@ -181,13 +198,19 @@ def compose(block: Array, now: Moment, albedos: Array, glow: float, out: Array, 
         bare = mix(skin, flesh, get(block, b.SKIN_FLUSH, i)) * get(block, b.SKIN_TONE, i)
         hairy = get(block, b.SKIN_HAIR, i)
         light = get(block, b.SKIN_LIGHT, i) + skin * get(block, b.SKIN_FILL, i)
-        leaving = mix(bare, smaller(hair, bare), hairy) * light + get(block, b.SKIN_SHEEN, i) * (1.0 - hairy)
-        out[i] = mix(BACKGROUND_ALBEDO * now.ambient, leaving, get(block, b.ON_FACE, i)) * INVERSE_PI
+        leaving = mix(bare, smaller(hair, bare), hairy) * light + get(block, b.SKIN_SHEEN, i) * (
+            1.0 - hairy
+        )
+        out[i] = (
+            mix(BACKGROUND_ALBEDO * now.ambient, leaving, get(block, b.ON_FACE, i)) * INVERSE_PI
+        )
     for i in range(BLOCK if sees_eye else 0):
         light = get(block, b.EYE_LIGHT, i)
         white = mix(sclera, flesh, get(block, b.SCLERA_FLUSH, i)) * get(block, b.SCLERA_TONE, i)
         coloured = mix(iris, inner_iris, get(block, b.IRIS_INNER, i)) * get(block, b.IRIS_TONE, i)
         pupil = light * DARK_PUPIL_ALBEDO * mix(0.25, 4.0, now.infrared) + glow * flesh
         inside = mix(coloured * light, pupil, get(block, b.IN_PUPIL, i))
-        leaving = mix(white * light, inside, get(block, b.ON_CORNEA, i)) + get(block, b.EYE_SHEEN, i)
+        leaving = mix(white * light, inside, get(block, b.ON_CORNEA, i)) + get(
+            block, b.EYE_SHEEN, i
+        )
         out[i] = mix(out[i], leaving * INVERSE_PI, get(block, b.ON_EYE, i))

@@ -50,7 +50,9 @@ def in_view(frame: Frame, camera: PlacedCamera, grid: Intrinsics) -> Obstacle | 
     rays = grid.resized((width * fine, height * fine)).rays()
     reach = _reach(frame, camera.mount_from_camera, rays).reshape(height, fine, width, fine)
     nearest = np.minimum(reach.min(axis=(1, 3)), 1e4)
-    return Obstacle(np.isfinite(reach).mean(axis=(1, 3)).astype(np.float32), nearest.astype(np.float32))
+    return Obstacle(
+        np.isfinite(reach).mean(axis=(1, 3)).astype(np.float32), nearest.astype(np.float32)
+    )
 
 
 def light_masks(

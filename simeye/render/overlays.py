@@ -12,7 +12,6 @@ from simeye.eye.vectors import (
     into,
     larger,
     length,
-    mix,
     normalised,
     saturate,
     scale,
@@ -43,7 +42,12 @@ def shade_lashes(
         put3(block, _POINT, i, root)
     for i in range(BLOCK):
         root = get3(block, _POINT, i)
-        put3(block, _POINT, i, along(root, lashes.from_root(root, get3(points, lashes.OFFSET, i)), 1.0))
+        put3(
+            block,
+            _POINT,
+            i,
+            along(root, lashes.from_root(root, get3(points, lashes.OFFSET, i)), 1.0),
+        )
         put3(block, _TANGENT, i, lashes.from_root(root, get3(points, lashes.TANGENT, i)))
     for i in range(BLOCK):
         p = get3(block, _POINT, i)
@@ -56,13 +60,20 @@ def shade_lashes(
         put(block, _COLUMN, i, column)
         put(block, _ROW, i, row)
         put(block, _REACH, i, distance)
-        put(block, _COVER, i, get(points, lashes.AREA, i) * broadside * samples_per_mm * samples_per_mm)
+        put(
+            block,
+            _COVER,
+            i,
+            get(points, lashes.AREA, i) * broadside * samples_per_mm * samples_per_mm,
+        )
     height, width = reach.shape
     for i in range(BLOCK):
         x, y = get(block, _COLUMN, i) + 1.0, get(block, _ROW, i) + 1.0
         if x > 0.0 and y > 0.0 and x < width + 1 and y < height + 1:
             column, row = np.uint32(x), np.uint32(y)
-            behind = reach[min(max(int(y - 0.5), 0), height - 1), min(max(int(x - 0.5), 0), width - 1)]
+            behind = reach[
+                min(max(int(y - 0.5), 0), height - 1), min(max(int(x - 0.5), 0), width - 1)
+            ]
             cover = get(block, _COVER, i) * saturate(behind - get(block, _REACH, i) + 1.3)
             x, y = x - np.floor(x), y - np.floor(y)
             depth[row, column] += cover * (1.0 - x) * (1.0 - y)
@@ -83,25 +94,24 @@ def lash_irradiance(now: Moment, lamp: Lamp) -> float:
 
 
 @inline
-def place_glint(now: Moment, lens: tuple[float, ...], lamp: Lamp, passing: float, out: Array) -> None:
+def place_glint(
+    now: Moment, lens: tuple[float, ...], lamp: Lamp, passing: float, out: Array
+) -> None:
     """The lamp's image in the cornea, dimmed by whatever hides it from the lamp or the camera."""
     eyeball, axis = now.eyeball, now.eye[2]
     p = cornea.glint_point(eyeball, axis, now.origin, lamp.position)
     arriving, toward = irradiance(lamp, p)
-    to_camera = sub(now.origin, p)
-    distance, lamp_distance = length(to_camera), length(sub(lamp.position, p))
-    sight = scale(to_camera, 1.0 / distance)
-    cosine = larger(dot(normalised(along(p, axis, -eyeball.cornea_offset)), sight), 0.01)
+    centre, sight = scale(axis, eyeball.cornea_offset), normalised(sub(now.origin, p))
+    cosine = dot(normalised(sub(p, centre)), sight)
     local = into(now.eye, p)
-    on_cornea = edge((eyeball.limbus_radius - length((local[0], local[1], 0.0))) * 2.0) * saturate(local[2])
+    on_cornea = edge((eyeball.limbus_radius - length((local[0], local[1], 0.0))) * 2.0) * saturate(
+        local[2]
+    )
     unhidden = lid_shadow(now, p, sight, 0.3) * lid_shadow(now, p, toward, 0.3)
     unhidden *= face_shadow(now.face, lamp, p, toward) * saturate(cosine * 10.0 - 0.1)
 
-    # A convex mirror spreads the beam by these factors, in and across the plane of incidence.
-    power = 2.0 / eyeball.cornea_radius
-    within = 1.0 + distance * (1.0 / lamp_distance + power / cosine)
-    sideways = 1.0 + distance * (1.0 / lamp_distance + power * cosine)
-    at_camera = arriving * cornea.reflectance(cosine) / (within * sideways)
+    spread, size = cornea.mirror_spread(centre, eyeball.cornea_radius, p, now.origin, lamp.position)
+    at_camera = arriving * cornea.reflectance(cosine) / spread
     out[0], out[1] = project(lens, now, p)
     out[2] = at_camera * lens[0] * lens[1] * on_cornea * unhidden * passing
-    out[3] = lamp.radius / lamp_distance * lens[0] / mix(within, sideways, 0.5)
+    out[3] = lamp.radius * size * lens[0]

@@ -1,6 +1,7 @@
 """The ray-traced renderer: linear radiance for a camera's view of some States."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -15,6 +16,7 @@ from simeye.render import tracer
 from simeye.render.block import BLOCK
 from simeye.render.overlays import GLINT_FIELDS
 from simeye.render.scene import Scene, build_scene
+from simeye.render.spectacles import lens_glints
 from simeye.render.view import View
 
 FRAME_ALBEDO = 0.08  # dark plastic
@@ -40,7 +42,7 @@ class RayTracer:
 
     def render(self, states: States, *, with_parts: bool = False) -> Radiance:
         scene = build_scene(self.view, states)
-        sampling = self._sampling._replace(lash_blocks=self._lash_blocks(states.wearer))
+        sampling = self._sampling._replace(lash_blocks=self.lash_blocks(states.wearer))
         n, height, width = len(states), sampling.height, sampling.width
         padded = len(sampling.ray_blocks) * BLOCK
         image = np.empty((n, len(scene.albedos), padded), np.float32)
@@ -49,7 +51,7 @@ class RayTracer:
         tracer.trace(scene, sampling, self.hits(scene, states.wearer), image, glints, parts)
         return Radiance(
             image[..., : height * width].reshape(n, -1, height, width),
-            glints,
+            np.concatenate([glints, np.tile(self._lens_glints, (n, 1, 1))], axis=1),
             parts[:, : height * width].reshape(n, height, width) if with_parts else None,
         )
 
@@ -62,17 +64,26 @@ class RayTracer:
 
         Here it is a matte silhouette that catches half of each light.
         """
+        shape = (len(self.view.wavelengths_nm), *self.view.rays.shape[:2])
+        matte = np.full(shape, FRAME_ALBEDO / np.pi)
+        return matte * sum(
+            0.5 * intensity / square for intensity, square in self.lights_on_frame()
+        ), matte
+
+    def lights_on_frame(self) -> Iterator[tuple[Array, Array]]:
+        """Per light and sample: its intensity toward the frame there, and the squared distance."""
         view, pose = self.view, self.view.camera.mount_from_camera
         assert view.obstacle is not None
         points = pose[:3, 3] + (view.rays @ pose[:3, :3].T) * view.obstacle.reach_mm[..., None]
-        lit = np.zeros(points.shape[:2])
         for light, share in zip(view.lights, view.light_shares, strict=True):
-            offset = points - light.position_mm
-            square = (offset**2).sum(axis=-1) + 1
-            beam = np.maximum(1 - light.beam_slope * (1 - offset @ light.axis / np.sqrt(square)), 0)
-            lit += 500 * light.intensity_mw_sr * share * beam / square
-        channels = np.full((len(view.wavelengths_nm), *lit.shape), FRAME_ALBEDO / np.pi)
-        return channels * lit, channels
+            yield (
+                light.intensity_toward(points) * share,
+                ((points - light.position_mm) ** 2).sum(-1) + 1,
+            )
+
+    @cached_property
+    def _lens_glints(self) -> Array:
+        return lens_glints(self.view)
 
     @cached_property
     def _sampling(self) -> tracer.Sampling:
@@ -102,7 +113,7 @@ class RayTracer:
             ambient,
         )
 
-    def _lash_blocks(self, wearer: Wearer) -> Array:
+    def lash_blocks(self, wearer: Wearer) -> Array:
         sample_mm, quality = self.view.sample_mm, self.view.quality
         if quality.detail:
             abreast = min(math.ceil(lashes.ROOT_THICKNESS_MM / sample_mm), 8)
@@ -115,10 +126,14 @@ class RayTracer:
 @lru_cache(maxsize=64)
 def _lash_blocks(wearer: Wearer, points: int, merged_to: int | None, abreast: int) -> Array:
     """A strand wider than a sample is drawn as several threads `abreast`."""
-    threads = np.tile(lashes.strands(wearer, points, merged_to).reshape(lashes.ROWS, 1, -1), (1, abreast, 1))
+    threads = np.tile(
+        lashes.strands(wearer, points, merged_to).reshape(lashes.ROWS, 1, -1), (1, abreast, 1)
+    )
     spacing = ((np.arange(abreast) + 0.5) / abreast - 0.5)[:, None]
     threads[lashes.OFFSET] += spacing * threads[lashes.THICKNESS]
     threads[lashes.AREA] /= abreast
     table = threads.reshape(lashes.ROWS, -1)
     padded = np.pad(table, [(0, 0), (0, -table.shape[1] % BLOCK)])
-    return np.ascontiguousarray(padded.reshape(lashes.ROWS, -1, BLOCK).swapaxes(0, 1)).reshape(-1, lashes.ROWS * BLOCK)
+    return np.ascontiguousarray(padded.reshape(lashes.ROWS, -1, BLOCK).swapaxes(0, 1)).reshape(
+        -1, lashes.ROWS * BLOCK
+    )

@@ -8,7 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from simeye.arrays import Array
-from simeye.eye.anatomy import CHART_RADIUS, LOWER_BEVEL, Eyeball, Face, Lids, skin_distance, skin_gradient
+from simeye.eye.anatomy import (
+    CHART_RADIUS,
+    LOWER_BEVEL,
+    Eyeball,
+    Face,
+    Lids,
+    skin_distance,
+    skin_gradient,
+)
 from simeye.eye.compiled import inline, single
 from simeye.eye.states import SIDES, States, socket_from_head
 from simeye.eye.vectors import Basis, Vec, columns, vec
@@ -87,6 +95,13 @@ def lamp_of(scene: Scene, frame: int, index: int) -> Lamp:
     return Lamp(vec(row), vec(row[3:]), row[6], row[7], row[8])
 
 
+def chart_lids(states: States) -> Array:
+    """From the front, the upper lid's outer edge and the lower lid's inner edge bound the opening."""
+    upper_mm, lower_mm = states.lids_mm.T
+    lower = lower_mm * CHART_RADIUS / (states.wearer.eyeball.radius + 0.3) + LOWER_BEVEL
+    return np.stack([lower + upper_mm - lower_mm, lower], axis=-1)
+
+
 def build_scene(view: View, states: States) -> Scene:
     wearer, side = states.wearer, view.camera.side
     from_head = socket_from_head(wearer, side)
@@ -108,13 +123,10 @@ def build_scene(view: View, states: States) -> Scene:
         lights[:, -1, 6] = ambient * states.sun_share * SUN_DISTANCE_MM**2
         lights[:, -1, 8] = SUN_RADIUS_MM
 
-    # From the front, the upper lid's outer edge and the lower lid's inner edge bound the opening.
-    lower = states.lids_mm[:, 1] * CHART_RADIUS / (wearer.eyeball.radius + 0.3) + LOWER_BEVEL
-    upper = lower + states.lids_mm[:, 0] - states.lids_mm[:, 1]
     arrays = (
         from_mount @ view.camera.mount_from_camera,
         states.socket_from_eye[:, SIDES.index(side)],
-        np.stack([upper, lower], axis=-1),
+        chart_lids(states),
         states.pupil_mm / 2,
         np.column_stack([ambient * (1 - states.sun_share), ambient_from]),
         lights,

@@ -84,7 +84,9 @@ class SensorModel:
         blur = math.sqrt(max(self.blur_samples**2 - 0.3**2, 0))
         if blur > 0.3:
             planes = image.reshape(-1, *image.shape[2:])
-            image = np.stack([cv2.GaussianBlur(p, (0, 0), blur) for p in planes]).reshape(image.shape)
+            image = np.stack([cv2.GaussianBlur(p, (0, 0), blur) for p in planes]).reshape(
+                image.shape
+            )
         width, height = view.camera.intrinsics.size_px
         out = np.zeros((2, *image.shape[:2], height, width), np.float32)
         factor = view.quality.samples_per_pixel
@@ -109,7 +111,9 @@ class SensorModel:
         sites = max(across * down, 1.0)
         if shots is not None:
             well = sensor.full_well_e
-            gain, offset = device.normal(size=(2, *level.shape[1:])).astype(np.float32) / math.sqrt(sites)
+            gain, offset = device.normal(size=(2, *level.shape[1:])).astype(np.float32) / math.sqrt(
+                sites
+            )
             step_e = well / sensor.full_scale_dn if sites > 1 else 0.0
             variance = unsaturated / well + (sensor.read_noise_e**2 + step_e**2 / 12) / well**2
             rows = shots.standard_normal((*level.shape[:3], 1), np.float32)
@@ -129,7 +133,9 @@ class SensorModel:
 
 
 @kernel
-def _collect(image: Array, glints: Array, response: Array, ceiling: float, spot: float, out: Array) -> None:
+def _collect(
+    image: Array, glints: Array, response: Array, ceiling: float, spot: float, out: Array
+) -> None:
     frames, channels, height, width = image.shape
     factor = height // out.shape[3]
     share = 1.0 / np.float32(factor * factor)
@@ -137,7 +143,11 @@ def _collect(image: Array, glints: Array, response: Array, ceiling: float, spot:
     sums = np.empty((2, width), np.float32)
     for frame in range(frames):
         for channel in range(channels):
-            flat, source, gain = level.ravel(), image[frame, channel].ravel(), response[channel].ravel()
+            flat, source, gain = (
+                level.ravel(),
+                image[frame, channel].ravel(),
+                response[channel].ravel(),
+            )
             for i in range(len(flat)):
                 flat[i] = source[i] * gain[i]
             for glint in glints[frame]:

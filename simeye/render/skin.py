@@ -78,10 +78,17 @@ def shape(block: Array, now: Moment, refine: float) -> None:
         put3(block, b.SKIN_POINT, i, p)
         put3(block, b.SKIN_NORMAL, i, normalised(gradient))
         put(block, b.ON_FACE, i, on_face)
-        put(block, b.NEAR_LIDS, i, saturate(4.0 - anatomy.lid_distance(now.face, p) * 0.8) * on_face)
+        put(
+            block, b.NEAR_LIDS, i, saturate(4.0 - anatomy.lid_distance(now.face, p) * 0.8) * on_face
+        )
     for i in range(BLOCK):
         above = along(get3(block, b.SKIN_POINT, i), get3(block, b.SKIN_NORMAL, i), 7.0)
-        put(block, b.SKIN_OPENNESS, i, saturate(0.02 + anatomy.skin_distance(now.face, above) * 0.15))
+        put(
+            block,
+            b.SKIN_OPENNESS,
+            i,
+            saturate(0.02 + anatomy.skin_distance(now.face, above) * 0.15),
+        )
 
 
 @inline
@@ -89,7 +96,9 @@ def chart(block: Array, now: Moment, point_row: int, chart_row: int) -> None:
     for i in range(BLOCK):
         put2(block, chart_row, i, anatomy.chart(get3(block, point_row, i)))
     for i in range(BLOCK):
-        put2(block, chart_row + 2, i, anatomy.lid_edges(now.face, now.lids, get(block, chart_row, i)))
+        put2(
+            block, chart_row + 2, i, anatomy.lid_edges(now.face, now.lids, get(block, chart_row, i))
+        )
 
 
 @inline
@@ -102,7 +111,12 @@ def colour(block: Array, now: Moment) -> None:
         brow_line = face.brow_height + 0.9 - 0.008 * (x - 7.0) * (x - 7.0)
         brow_x, brow_y = (x - 2.0) * 0.043, (p[1] - brow_line) / (6.2 - 0.08 * smaller(x, 40.0))
         around_eye = bump((p[1] * p[1] * 1.6 + (x + 4.0) * (x + 4.0)) * 0.0019)
-        put(block, b.SKIN_HAIR, i, 0.78 * bump(brow_x * brow_x * brow_x * brow_x) * bump(brow_y * brow_y))
+        put(
+            block,
+            b.SKIN_HAIR,
+            i,
+            0.78 * bump(brow_x * brow_x * brow_x * brow_x) * bump(brow_y * brow_y),
+        )
         put(block, b.SKIN_FLUSH, i, 0.3 * around_eye)
         put(block, b.SKIN_TONE, i, 1.0 - 0.2 * around_eye)
         put(block, b.SKIN_GLOSS, i, 1.0 + around_eye)
@@ -142,7 +156,12 @@ def fold(block: Array, now: Moment) -> None:
         narrowness = 1.0 / np.sqrt(0.2 + 1.5 * width * width)
         crease = bump(above * above * narrowness * narrowness) * span * 0.45 * narrowness
         overhang, below = bump(above * above * 0.3) * span, (lower - up - 2.9) * 0.42
-        gain(block, b.SKIN_NORMAL + 1, i, -0.7 * overhang * above - 0.55 * bump(below * below) * span * below)
+        gain(
+            block,
+            b.SKIN_NORMAL + 1,
+            i,
+            -0.7 * overhang * above - 0.55 * bump(below * below) * span * below,
+        )
         times(block, b.SKIN_TONE, i, (1.0 - 0.6 * crease) * (1.0 - 0.17 * overhang))
 
 

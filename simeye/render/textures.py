@@ -3,7 +3,7 @@
 import numpy as np
 
 from simeye.arrays import Array
-from simeye.eye import anatomy, cornea
+from simeye.eye import anatomy
 from simeye.eye.compiled import inline
 from simeye.eye.vectors import (
     along,
@@ -17,7 +17,7 @@ from simeye.eye.vectors import (
     smaller,
 )
 from simeye.render import block as b
-from simeye.render.block import BLOCK, footprint, get4, put3, gain, get, get3, put, put3, times
+from simeye.render.block import BLOCK, footprint, gain, get, get3, get4, put, put3, times
 from simeye.render.scene import Moment
 
 
@@ -72,14 +72,27 @@ def texture_skin(block: Array, now: Moment) -> None:
 
         # Fine wrinkles run along the lids.
         _, up, upper, lower = get4(block, b.SKIN_CHART, i)
-        contour = up - mix(lower, upper, saturate((up - lower + 0.5) / (abs(upper - lower) + 1.0))) * 0.6
-        line, _, line_slope = _sloped_noise(p[0] * 0.45 + seed + blotch * 0.2, contour * 4.0 + blotch * 0.35)
+        contour = (
+            up - mix(lower, upper, saturate((up - lower + 0.5) / (abs(upper - lower) + 1.0))) * 0.6
+        )
+        line, _, line_slope = _sloped_noise(
+            p[0] * 0.45 + seed + blotch * 0.2, contour * 4.0 + blotch * 0.35
+        )
         lines = _resolved(0.3, width) * saturate(1.1 - anatomy.lid_distance(face, p) * 0.35)
 
         tilt_x = 0.045 * pore_x * pores + 0.04 * grain_x * grains
-        tilt_y = 0.045 * pore_y * pores + 0.04 * grain_y * grains + mix(0.1, 0.055, now.infrared) * line_slope * lines
+        tilt_y = (
+            0.045 * pore_y * pores
+            + 0.04 * grain_y * grains
+            + mix(0.1, 0.055, now.infrared) * line_slope * lines
+        )
         put3(block, b.SKIN_NORMAL, i, along(normal, (tilt_x, tilt_y, 0.0), 1.0))
-        tone = 0.03 * pore * pores + 0.025 * grain * grains + 0.02 * blotch * (1.0 - now.infrared) + 0.02 * line * lines
+        tone = (
+            0.03 * pore * pores
+            + 0.025 * grain * grains
+            + 0.02 * blotch * (1.0 - now.infrared)
+            + 0.02 * line * lines
+        )
         times(block, b.SKIN_TONE, i, 1.0 + tone)
         times(block, b.SKIN_GLOSS, i, 1.0 + 0.6 * grain * grains + 0.4 * pore * pores)
         gain(block, b.SKIN_FLUSH, i, 0.07 * blotch + 0.05 * pore * pores)
@@ -89,7 +102,9 @@ def texture_skin(block: Array, now: Moment) -> None:
         # Brow hairs rise steeply by the nose and lie down toward the temple.
         x = abs(p[0] + face.half_ipd) - face.half_ipd
         flow = p[1] - 0.22 * x + 0.019 * (x - 4.0) * (x - 4.0)
-        hairs = _noise(flow * 7.5 + seed, x * 0.2 + flow * 1.3) + _noise(flow * 6.0 + x * 1.3, x * 0.25 - flow)
+        hairs = _noise(flow * 7.5 + seed, x * 0.2 + flow * 1.3) + _noise(
+            flow * 6.0 + x * 1.3, x * 0.25 - flow
+        )
         swing = smaller(hair, 1.0 - hair) * saturate(p[1] * 0.5 - 4.5) * _resolved(0.25, width)
         put(block, b.SKIN_HAIR, i, hair + swing * smaller(larger(hairs * 1.3, -1.0), 1.0))
 
@@ -106,7 +121,9 @@ def texture_eye(block: Array, now: Moment) -> None:
         cos, sin = inner[0] / radius, inner[1] / radius
         wave = _noise(cos * 4.0 + t * 3.0 + seed, sin * 4.0 - t * 2.0)
         crypts = _noise(cos * (7.0 + 2.5 * t) + t * 1.5, sin * (7.0 + 2.5 * t) + seed)
-        fibres = _noise(cos * (19.0 + 2.0 * t) + wave * 0.5 + seed, sin * (19.0 + 2.0 * t) + wave * 0.5)
+        fibres = _noise(
+            cos * (19.0 + 2.0 * t) + wave * 0.5 + seed, sin * (19.0 + 2.0 * t) + wave * 0.5
+        )
         threads = _noise(cos * (37.0 + 3.0 * t) + wave, sin * (37.0 + 3.0 * t) - wave + seed)
         collarette = (t - 0.3 - 0.07 * crypts) * 9.0
         ruff = t * 12.0
@@ -121,7 +138,12 @@ def texture_eye(block: Array, now: Moment) -> None:
         )
         contrast = mix(1.0, 0.35, now.infrared)
         times(block, b.IRIS_TONE, i, larger(1.0 + contrast * tone, 0.15))
-        put(block, b.IRIS_INNER, i, saturate(get(block, b.IRIS_INNER, i) * (1.0 + 0.5 * crypts + 0.4 * fibres)))
+        put(
+            block,
+            b.IRIS_INNER,
+            i,
+            saturate(get(block, b.IRIS_INNER, i) * (1.0 + 0.5 * crypts + 0.4 * fibres)),
+        )
     for i in range(BLOCK):
         p, normal = get3(block, b.EYE_POINT, i), get3(block, b.EYE_NORMAL, i)
         width = footprint(block, b.EYE_REACH, i)
@@ -139,6 +161,15 @@ def texture_eye(block: Array, now: Moment) -> None:
         to_lid = (up - lower + anatomy.LOWER_BEVEL - 0.1) * 3.6
         meniscus = bump(to_lid * to_lid) * _resolved(0.25, width)
         ripple = (0.03 + 0.2 * get(block, b.ON_CARUNCLE, i)) * (1.0 - get(block, b.ON_CORNEA, i))
-        tilt = (ripple * warp_x - 0.5 * meniscus * normal[0], ripple * warp_y + meniscus * (0.75 - 0.6 * to_lid), 0.0)
+        tilt = (
+            ripple * warp_x - 0.5 * meniscus * normal[0],
+            ripple * warp_y + meniscus * (0.75 - 0.6 * to_lid),
+            0.0,
+        )
         put3(block, b.EYE_NORMAL, i, normalised(along(normal, tilt, 1.0)))
-        times(block, b.SCLERA_TONE, i, 1.0 - 0.2 * meniscus + 0.07 * warp * get(block, b.ON_CARUNCLE, i))
+        times(
+            block,
+            b.SCLERA_TONE,
+            i,
+            1.0 - 0.2 * meniscus + 0.07 * warp * get(block, b.ON_CARUNCLE, i),
+        )

@@ -5,16 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from simeye.arrays import Array
+from simeye.eye.anatomy import lid_distance
 from simeye.eye.compiled import inline, kernel
 from simeye.eye.vectors import Basis, columns, mix, normalised, out_of, scale, sub
 from simeye.render import block as b
 from simeye.render import globe, lighting, overlays, skin, textures
-from simeye.render.block import BLOCK, get, put
+from simeye.render.block import BLOCK, get, get3, put
 from simeye.render.obstacles import LightMasks, passing_share
 from simeye.render.scene import Moment, Scene, lamp_of, moment_of
 
-BACKGROUND, SKIN, SCLERA, IRIS, PUPIL, LASHES, FRAME = range(7)
-PARTS = ("background", "skin", "sclera", "iris", "pupil", "lashes", "frame")
+BACKGROUND, SKIN, LID, CARUNCLE, SCLERA, IRIS, PUPIL, LASHES, FRAME = range(9)
+PARTS = ("background", "skin", "lid", "caruncle", "sclera", "iris", "pupil", "lashes", "frame")
 _LASH_TISSUE = 6
 
 
@@ -37,7 +38,9 @@ class Sampling(NamedTuple):
 
 
 @kernel
-def trace(scene: Scene, sampling: Sampling, hits: Array, image: Array, glints: Array, parts: Array) -> None:
+def trace(
+    scene: Scene, sampling: Sampling, hits: Array, image: Array, glints: Array, parts: Array
+) -> None:
     """Fills `image` (n, channel, padded samples) and `glints` (n, lamp, GLINT_FIELDS).
 
     `hits` (n, 2, padded samples) gives the distances to the skin and the eyeball where another
@@ -55,7 +58,9 @@ def trace(scene: Scene, sampling: Sampling, hits: Array, image: Array, glints: A
         for index in range(lamps):
             lamp = lamp_of(scene, frame, index)
             away = normalised(sub(scale(now.eye[2], now.eyeball.radius), lamp.position))
-            passing = passing_share(sampling.masks.passing[index], _mask_basis(now, sampling, index), away)
+            passing = passing_share(
+                sampling.masks.passing[index], _mask_basis(now, sampling, index), away
+            )
             glow += passing * lighting.pupil_glow(now, lamp)
             on_lashes += passing * overlays.lash_irradiance(now, lamp)
             overlays.place_glint(now, sampling.lens, lamp, passing, glints[frame, index])
@@ -84,7 +89,7 @@ def trace(scene: Scene, sampling: Sampling, hits: Array, image: Array, glints: A
                 lighting.compose(block, now, scene.albedos[channel], glow, out, sees_eye)
             _keep_reach(block, reach[span])
             if len(parts):
-                _label(block, parts[frame, span])
+                _label(block, now, parts[frame, span])
 
         hidden[:] = 0.0
         for number in range(len(sampling.lash_blocks)):
@@ -143,14 +148,21 @@ def _dress(block: Array, now: Moment, detail: bool, traced: bool) -> bool:
 @inline
 def _keep_reach(block: Array, reach: Array) -> None:
     for i in range(BLOCK):
-        reach[i] = mix(get(block, b.SKIN_REACH, i), get(block, b.EYE_REACH, i), get(block, b.ON_EYE, i))
+        reach[i] = mix(
+            get(block, b.SKIN_REACH, i), get(block, b.EYE_REACH, i), get(block, b.ON_EYE, i)
+        )
 
 
 @inline
-def _label(block: Array, parts: Array) -> None:
+def _label(block: Array, now: Moment, parts: Array) -> None:
     for i in range(BLOCK):
-        if get(block, b.ON_EYE, i) < 0.5 or get(block, b.ON_CARUNCLE, i) > 0.5:
-            parts[i] = SKIN if get(block, b.ON_FACE, i) > 0.5 else BACKGROUND
+        if get(block, b.ON_FACE, i) < 0.5:
+            parts[i] = BACKGROUND
+        elif get(block, b.ON_EYE, i) < 0.5:
+            on_lid = lid_distance(now.face, get3(block, b.SKIN_POINT, i)) < 1.0
+            parts[i] = LID if on_lid or get(block, b.OPEN, i) > 0.5 else SKIN
+        elif get(block, b.ON_CARUNCLE, i) > 0.5:
+            parts[i] = CARUNCLE
         elif get(block, b.ON_CORNEA, i) < 0.5:
             parts[i] = SCLERA
         else:
@@ -172,7 +184,9 @@ def _frame_cover(sampling: Sampling, reach: Array, i: int) -> float:
 
 
 @inline
-def _draw_frame(sampling: Sampling, channel: int, reach: Array, ambient: float, image: Array) -> None:
+def _draw_frame(
+    sampling: Sampling, channel: int, reach: Array, ambient: float, image: Array
+) -> None:
     lit, unlit = sampling.frame_lit[channel], sampling.frame_ambient[channel]
     for i in range(len(sampling.frame_cover)):
         image[i] = mix(image[i], lit[i] + ambient * unlit[i], _frame_cover(sampling, reach, i))

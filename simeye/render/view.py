@@ -75,7 +75,9 @@ class View:
     def projection(self) -> tuple[float, ...]:
         """What compiled code needs to project a point: see `projection.project`."""
         grid = self.grid
-        return tuple(np.float32([*grid.focal_px, *grid.centre_px, *grid.distortion, grid.max_tangent]))
+        return tuple(
+            np.float32([*grid.focal_px, *grid.centre_px, *grid.distortion, grid.max_tangent])
+        )
 
     @cached_property
     def wavelengths_nm(self) -> tuple[float, ...]:
@@ -85,7 +87,9 @@ class View:
         if not self.lights:
             return (850.0 if self.camera.spec.band == "infrared" else 550.0,)
         weights = [light.intensity_mw_sr for light in self.lights]
-        return (float(np.average([light.spec.wavelength_nm for light in self.lights], weights=weights)),)
+        return (
+            float(np.average([light.spec.wavelength_nm for light in self.lights], weights=weights)),
+        )
 
     @property
     def longest_exposure_ms(self) -> float:

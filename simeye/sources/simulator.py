@@ -42,24 +42,28 @@ class Simulator:
         }
 
     def dataset(self, layout: Layout) -> Dataset:
-        origin, people = assemble(layout).gaze_origin_mm, []
-        for index in range(self.wearers):
-            schedule, states = self.wearing(index)
-            people.append(
-                {
-                    "labels": geometry.yaw_pitch(schedule.target_mm - origin),
-                    "subject": np.full(len(states), states.wearer.name),
-                    "session": schedule.session,
-                    "left_out": np.where(states.closure > BLINK_CLOSURE, BLINK, ""),
-                    "held_out": schedule.held_out,
-                }
-            )
+        origin = assemble(layout).gaze_origin_mm
+        people = [row_fields(*self.wearing(index), origin) for index in range(self.wearers)]
         return Dataset(
             images={name: Rendered(self, camera) for name, camera in self.cameras(layout).items()},
             unit="deg",
             stacks=layout.stacks,
             **{key: np.concatenate([person[key] for person in people]) for key in people[0]},  # type: ignore[arg-type]
         )
+
+
+def row_fields(
+    schedule: Schedule, states: States, gaze_origin_mm: Array, rows: slice = slice(None)
+) -> dict[str, Array]:
+    """The columns of a Dataset, for one wearer."""
+    closure = states.closure[rows]
+    return {
+        "labels": geometry.yaw_pitch(schedule.target_mm[rows] - gaze_origin_mm),
+        "subject": np.full(len(closure), states.wearer.name),
+        "session": schedule.session[rows],
+        "left_out": np.where(closure > BLINK_CLOSURE, BLINK, ""),
+        "held_out": schedule.held_out[rows],
+    }
 
 
 @lru_cache(maxsize=32)
@@ -87,4 +91,7 @@ class Rendered(Images):
         for positions in groups_of(wearers * frames + offsets // size):
             start = int(offsets[positions[0]]) // size * size
             states = self.simulator.wearing(int(wearers[positions[0]]))[1][start : start + size]
-            yield positions, self.camera.record(states, self.simulator.seed, start)[offsets[positions] - start]
+            yield (
+                positions,
+                self.camera.record(states, self.simulator.seed, start)[offsets[positions] - start],
+            )

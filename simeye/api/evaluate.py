@@ -1,0 +1,102 @@
+"""`simeye evaluate`."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from simeye.api.options import ConditionsLike, LayoutLike, Options
+from simeye.design import cost
+from simeye.errors import InputError
+from simeye.evaluation import buildability
+from simeye.evaluation.cluster import cores
+from simeye.evaluation.intervals import Error
+from simeye.evaluation.scoring import Evidence, Frames, score
+from simeye.sources.recording import Recording
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    layout: str
+    source: str
+    error: Error
+    chance: Error  # of always answering the training mean
+    split: str
+    protocol: Evidence
+    cameras: int
+    pixels: int
+    data_rate_kbit_s: float | None  # this and the next three are not known of a recording
+    power_mw: float | None
+    power: tuple[cost.PowerItem, ...]
+    buildable: bool | None
+    problems: tuple[str, ...]
+    notes: tuple[str, ...]
+    frames: Frames | None = field(repr=False, compare=False)
+
+
+def evaluate(
+    layout: LayoutLike | None = None,
+    *,
+    capture: str | Path | None = None,
+    conditions: ConditionsLike | None = None,
+    renderer: str | None = None,
+    subjects: int | None = None,
+    frames: int | None = None,
+    resolution: int | None = None,
+    estimator: str | None = None,
+    split: str | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+) -> Evaluation:
+    """Score a layout in simulation or, given `capture`, on a recording.
+
+    With a capture and no layout, every camera is used whole, at 5x5 unless `resolution` is given.
+    `workers` is the number of threads, and does not change the result.
+    """
+    simulating = {
+        "conditions": conditions,
+        "renderer": renderer,
+        "subjects": subjects,
+        "frames": frames,
+    }
+    options = Options.of(
+        resolution=resolution,
+        estimator=estimator,
+        split=split,
+        seed=seed,
+        workers=workers,
+        **simulating,
+    )
+    if capture is None:
+        if layout is None:
+            raise InputError("Give a layout to simulate, or --capture with a recording.")
+        design = options.layout(layout)
+        rig = buildability.refuse_nonsense(design)
+        data, spent = options.simulator().dataset(design), cost.cost(rig)
+        source = f"simulation ({options.conditions.name})"
+        problems = tuple(problem.message for problem in buildability.problems(rig))
+        notes = (*(f"{c.name}: {cost.readout(c)}" for c in rig.cameras), *buildability.notes(rig))
+    else:
+        for name in (name for name, value in simulating.items() if value is not None):
+            raise InputError(f"--{name} sets up a simulation, and does not apply to --capture.")
+        recording = Recording.open(capture)
+        design = options.layout(recording.whole_layout() if layout is None else layout)
+        data, spent, source = recording.dataset(design), cost.count(design), str(capture)
+        problems, notes = data.problems, ()
+    try:
+        result = score(
+            data, options.estimator, options.split, options.seed, options.workers or cores()
+        )
+    except InputError as error:
+        raise InputError(f"{capture or design.name}: {error}") from None
+    return Evaluation(
+        layout=design.name,
+        source=source,
+        error=result.error,
+        chance=result.chance,
+        split=result.evidence.split,
+        protocol=result.evidence,
+        buildable=not problems if capture is None else None,
+        problems=problems,
+        notes=notes,
+        frames=result.frames,
+        **vars(spent),
+    )

@@ -1,0 +1,80 @@
+"""`simeye run`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from simeye import storage
+from simeye.api.options import ConditionsLike, Options
+from simeye.dashboard.report import study_report
+from simeye.design.study import SourceChoice, Study
+from simeye.errors import InputError
+from simeye.evaluation.cluster import start_workers
+from simeye.results import folder
+from simeye.results.records import Summary
+from simeye.results.store import open_store
+from simeye.search.driver import Driver, Progress
+from simeye.search.proposers import Sampled, Swept
+from simeye.search.stages import Stages
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+def run(
+    study: str | Path | Study,
+    out: str | Path,
+    *,
+    trials: int | None = None,
+    workers: int | None = None,
+    scheduler: "str | Client | None" = None,
+    seed: int | None = None,
+    capture: str | Path | None = None,
+    conditions: ConditionsLike | None = None,
+    renderer: str | None = None,
+    estimator: str | None = None,
+    subjects: int | None = None,
+    frames: int | None = None,
+    split: str | None = None,
+    progress: Callable[[Progress], None] = lambda progress: None,
+) -> Summary:
+    """Run, resume or extend a study in the folder `out`; `trials` is the total.
+
+    The other options replace the study's own keys. Workers are new processes, so a script that
+    calls this needs an ``if __name__ == "__main__"`` guard, or ``workers=1``.
+    """
+    out, study, workers = Path(out), Study.load(study), Options.of(workers=workers).workers
+    if study.sweep and trials is not None:
+        raise InputError(
+            f"{study.name}: a sweep runs every point of its grid, so leave --trials out."
+        )
+    study = study.changed(
+        seed=seed,
+        conditions=conditions,
+        renderer=renderer,
+        estimator=estimator,
+        source=SourceChoice(path=Path(capture)) if capture else None,
+        search=study.search.changed(trials=trials),
+        protocol=study.protocol.changed(wearers=subjects, frames=frames, split=split),
+    )
+    stages = Stages.of(study)
+    proposer = (Swept if study.sweep else Sampled)(study, stages.recording)
+    with open_store(out) as store:
+        folder.claim(store, study, stages.recording and stages.recording.digest())
+        proposer.total = max(
+            proposer.total, store.facts().get("trials", 0)
+        )  # never fewer than before
+        store.note(trials=proposer.total)
+        (out / folder.SUMMARY_FILE).unlink(missing_ok=True)
+        with start_workers(workers, scheduler) as pool:
+            driver = Driver(stages, store, pool, progress)
+            screened = driver.screen(proposer)
+            reported = driver.confirm(screened)
+        summary = folder.write_results(store, study, screened, reported)
+        storage.write(
+            out / folder.REPORT_FILE, study_report(out, study, summary, screened, stages.recording)
+        )
+        if isinstance(proposer, Sampled):
+            proposer.export(out / "optuna.sqlite")
+        folder.write_summary(out, summary)
+    return summary

@@ -1,0 +1,23 @@
+"""The command line. Exit status: 0 for success, 2 for bad input, 130 after Ctrl-C."""
+
+import os
+import sys
+
+from simeye.errors import InputError
+
+
+def main() -> None:
+    # Work is shared out by thread and by process, and a library's own threads would only spin.
+    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+    from simeye.cli.commands import app
+
+    try:
+        app(prog_name="simeye")
+    except (InputError, OSError) as error:
+        about_file = isinstance(error, OSError) and error.filename
+        print(
+            f"Error: {f'{error.filename}: {error.strerror}.' if about_file else error}",
+            file=sys.stderr,
+        )  # type: ignore[union-attr]
+        sys.exit(2)

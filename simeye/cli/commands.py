@@ -1,0 +1,151 @@
+"""Each command is a few lines over the public function of the same name."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import simeye
+from simeye.cli import output
+
+app = typer.Typer(
+    help="Simulate, search and check camera layouts for eye trackers.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+LayoutFile = Annotated[
+    str, Argument(metavar="LAYOUT", help="A layout file, or a shipped name such as one-below.")
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Capture = Annotated[
+    Path | None, Option(help="A recording or an import to use in place of the simulator.")
+]
+Conditions = Annotated[
+    str | None, Option(help="ideal, lab, mobile (the default), outdoor, or a file.")
+]
+Renderer = Annotated[str | None, Option(help="raytrace (the default) or pyrender.")]
+Estimator = Annotated[
+    str | None, Option(help="auto (the default), network, kernel-ridge, invisibleeye or knn.")
+]
+Split = Annotated[str | None, Option(help="target, session, subject, time, given or random.")]
+Subjects = Annotated[int | None, Option(help="Simulated wearers.")]
+Frames = Annotated[int | None, Option(help="Frames per wearer, training and test together.")]
+Resolution = Annotated[int | None, Option(help="Make every camera N x N.")]
+Seed = Annotated[int, Option(help="Every random draw descends from it.")]
+Workers = Annotated[int | None, Option(help="How many cores to use; all by default.")]
+Scheduler = Annotated[str | None, Option(help="The address of a Dask scheduler to run on.")]
+
+
+@app.command()
+def new(kind: Annotated[str, Argument(help="study, layout, frame or sensor.")], file: Path) -> None:
+    """Write a commented starter file."""
+    print(f"Wrote {simeye.new(kind, file)}")
+
+
+@app.command()
+def run(
+    study: Annotated[str, Argument(help="A study file, or a shipped name such as quickstart.")],
+    out: Annotated[Path, Option(help="The study's folder.")],
+    trials: Annotated[int | None, Option(help="The total, counting those already run.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    seed: Annotated[int | None, Option(help="In place of the study's seed.")] = None,
+    capture: Capture = None,
+    conditions: Conditions = None,
+    renderer: Renderer = None,
+    estimator: Estimator = None,
+    subjects: Annotated[int | None, Option(help="Simulated wearers for screening.")] = None,
+    frames: Frames = None,
+    split: Split = None,
+    json: Json = False,
+) -> None:
+    """Run, resume or extend a study."""
+    with output.progress(
+        "Stopped. Finished trials are saved, and the same command resumes."
+    ) as show:
+        summary = simeye.run(
+            study, out, trials=trials, workers=workers, scheduler=scheduler, seed=seed,
+            capture=capture, conditions=conditions, renderer=renderer, estimator=estimator,
+            subjects=subjects, frames=frames, split=split,
+            progress=lambda now: show(now.stage, now.done, now.total, now.best),
+        )  # fmt: skip
+    print(output.as_json(summary) if json else output.summary(summary, out))
+
+
+@app.command()
+def evaluate(
+    layout: Annotated[
+        str | None, Argument(help="A layout file, or a shipped name such as one-below.")
+    ] = None,
+    capture: Capture = None,
+    conditions: Conditions = None,
+    renderer: Renderer = None,
+    subjects: Subjects = None,
+    frames: Frames = None,
+    resolution: Resolution = None,
+    estimator: Estimator = None,
+    split: Split = None,
+    seed: Seed = 0,
+    workers: Workers = None,
+    json: Json = False,
+) -> None:
+    """Score a layout in simulation, or on a recording."""
+    result = simeye.evaluate(
+        layout, capture=capture, conditions=conditions, renderer=renderer, subjects=subjects,
+        frames=frames, resolution=resolution, estimator=estimator, split=split, seed=seed,
+        workers=workers,
+    )  # fmt: skip
+    print(output.as_json(result) if json else output.evaluation(result))
+
+
+@app.command()
+def render(
+    layout: LayoutFile,
+    out: Annotated[Path, Option(help="A new folder for the data set.")],
+    format: Annotated[
+        str, Option(help="shards, or plain for labels.csv with PNG images.")
+    ] = "shards",
+    conditions: Conditions = None,
+    renderer: Renderer = None,
+    subjects: Subjects = None,
+    frames: Frames = None,
+    resolution: Resolution = None,
+    seed: Seed = 0,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    json: Json = False,
+) -> None:
+    """Write a labelled data set and a contact sheet."""
+    with output.progress("Stopped. The data set is not complete.") as show:
+        result = simeye.render_dataset(
+            layout, out, format=format, conditions=conditions, renderer=renderer,
+            subjects=subjects, frames=frames, resolution=resolution, seed=seed, workers=workers,
+            scheduler=scheduler, progress=lambda done, total: show("rendering", done, total, None),
+        )  # fmt: skip
+    print(output.as_json(result) if json else output.rendering(result))
+
+
+@app.command()
+def inspect(path: Path, json: Json = False) -> None:
+    """Say what a capture or an import holds."""
+    result = simeye.inspect(path)
+    print(output.as_json(result) if json else output.inspection(result))
+
+
+@app.command()
+def draw(
+    layout: LayoutFile,
+    out: Annotated[
+        Path, Option(help="A .png of the glasses on the face, or a .glb of the wearer.")
+    ],
+    wearer: Annotated[
+        int | None, Option(help="A wearer's number, from 1; the nominal one by default.")
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Draw the glasses on a face, or export the wearer."""
+    print(f"Wrote {simeye.draw(layout, out, wearer=wearer, seed=seed)}")

@@ -1,0 +1,172 @@
+"""Results as text or JSON on standard output, and progress on standard error."""
+
+from __future__ import annotations
+
+import json
+import sys
+import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from simeye.api.evaluate import Evaluation
+    from simeye.api.inspect import Inspection
+    from simeye.api.render import Rendering
+    from simeye.evaluation.intervals import Error
+    from simeye.results.records import Summary
+
+_SIMULATED = (
+    "Simulated errors have not been checked against built hardware; use them to compare layouts."
+)
+
+
+def as_json(result: Any) -> str:
+    shown = {field.name: getattr(result, field.name) for field in fields(result) if field.repr}
+    return json.dumps(shown, default=asdict, indent=2)
+
+
+@contextmanager
+def progress(on_interrupt: str) -> Iterator[Callable[[str, int, int, Error | None], None]]:
+    """A bar per stage on a terminal, and a line at every tenth of the way in a log."""
+    from rich import progress as bars
+    from rich.console import Console
+
+    console, tasks, logged = Console(stderr=True), {}, set()
+    columns = (
+        bars.TextColumn("{task.description:<10}"), bars.BarColumn(), bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(elapsed_when_finished=True), bars.TextColumn("{task.fields[best]}"),
+    )  # fmt: skip
+    display = bars.Progress(
+        *columns, console=console, disable=not console.is_terminal, redirect_stdout=False
+    )
+
+    def show(stage: str, done: int, total: int, best: Error | None) -> None:
+        text = f"best so far {best.mean:.2f} {best.unit}" if best else ""
+        if stage not in tasks:
+            tasks[stage] = display.add_task(stage, total=total, best=text)
+        display.update(tasks[stage], completed=done, best=text)
+        mark = (stage, 10 * done // max(total, 1))
+        if not console.is_terminal and mark not in logged:
+            logged.add(mark)
+            print(f"{stage} {done}/{total} {text}".rstrip(), file=sys.stderr)
+
+    try:
+        with display:
+            yield show
+    except KeyboardInterrupt:
+        print(on_interrupt, file=sys.stderr)
+        sys.exit(130)
+
+
+def _aligned(rows: list[tuple[str, object]]) -> str:
+    width = max(len(name) for name, _ in rows) + 2
+    return "\n".join(
+        textwrap.fill(
+            str(value),
+            100,
+            initial_indent=name.ljust(width),
+            subsequent_indent=" " * width,
+            break_on_hyphens=False,
+            break_long_words=False,
+        )
+        for name, value in rows
+    )
+
+
+def _power(mw: float | None) -> str:
+    return "unknown" if mw is None else f"{mw:.1f} mW"
+
+
+def evaluation(result: Evaluation) -> str:
+    error = result.error
+    rows: list[tuple[str, object]] = [
+        ("Layout", f"{result.layout} on {result.source}"),
+        ("Error", f"{error}; median {error.median:.2f}, 95th percentile {error.p95:.2f}"),
+        ("Chance", result.chance),
+        ("Protocol", result.protocol),
+        ("Cameras", f"{result.cameras}, with {result.pixels} pixels in all"),
+    ]
+    if result.buildable is not None:
+        items = ", ".join(f"{item.part} {_power(item.mw)}" for item in result.power)
+        rows += [
+            ("Data rate", f"{result.data_rate_kbit_s:,.0f} kbit/s from the sensors"),
+            ("Power", f"{_power(result.power_mw)} ({items})"),
+            ("Buildable", "yes" if result.buildable else "no"),
+        ]
+    rows += [("Problem", problem) for problem in result.problems]
+    rows += [("Note", note) for note in result.notes]
+    return _aligned(rows + [("Note", _SIMULATED)] * (result.buildable is not None))
+
+
+def summary(result: Summary, out: Path) -> str:
+    lines = [
+        f"{result.name}: {result.trials} trials on {result.source}, {result.buildable} scored."
+    ]
+    if not result.front:
+        reasons = ", ".join(f"{kind} ({count})" for kind, count in result.unbuildable.items())
+        return "\n".join(
+            [*lines, f"No layout could be built: {reasons}. See {out / 'trials.csv'}."]
+        )
+    lines += ["", f"{'cameras':>7} {'pixels':>7} {'power':>9}  {'error':<34} layout"]
+    lines += [
+        f"{d.cameras:>7} {d.pixels:>7} {_power(d.power_mw):>9}  {d.error!s:<34} {out / d.layout}"
+        for d in result.front
+    ]
+    best = min(result.front, key=lambda design: design.error.mean)
+    lines += [
+        "",
+        textwrap.fill(
+            f"Errors are from data that the search never saw. For the best: {best.protocol}", 100
+        ),
+    ]
+    lines += [_SIMULATED] * (best.data_rate_kbit_s is not None)
+    return "\n".join([*lines, f"Report: {out / 'report.html'}"])
+
+
+def rendering(result: Rendering) -> str:
+    rows: list[tuple[str, object]] = [
+        ("Wrote", f"{result.frames:,} frames as {result.format} in {result.folder}")
+    ]
+    for name, shares in result.pupil.items():
+        hidden = ", ".join(
+            f"{why} {share:.1%}" for why, share in shares.items() if share and why != "seen"
+        )
+        rows.append(
+            (
+                name,
+                f"pupil seen in {shares['seen']:.1%} of frames"
+                + (f"; otherwise: {hidden}" if hidden else ""),
+            )
+        )
+    return _aligned(rows + [("Problem", problem) for problem in result.problems])
+
+
+def inspection(result: Inspection) -> str:
+    left_out = "".join(f"; {count:,} left out ({why})" for why, count in result.left_out.items())
+    rows: list[tuple[str, object]] = [
+        ("Format", result.format),
+        (
+            "Cameras",
+            ", ".join(f"{name} ({w}x{h})" for name, (w, h) in result.resolution_px.items()),
+        ),
+        (
+            "Frames",
+            f"{result.frames:,}, {result.labelled_frames:,} labelled in {result.unit}{left_out}",
+        ),
+        ("Subjects", result.subjects),
+        ("Sessions", result.sessions),
+        ("Targets", result.targets or "none repeat"),
+        ("Default split", result.default_split or "none: no frame is usable"),
+    ]
+    for name in ("gaze_yaw_deg", "gaze_pitch_deg", "camera_azimuth_deg", "camera_elevation_deg"):
+        if span := getattr(result, name):
+            rows.append(
+                (
+                    name.removesuffix("_deg").replace("_", " ").capitalize(),
+                    "{:.1f} to {:.1f} deg".format(*span),
+                )
+            )
+    return _aligned(rows + [("Problem", problem) for problem in result.problems])

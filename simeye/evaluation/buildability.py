@@ -1,0 +1,145 @@
+"""Whether a layout can be built and worn and, if not, why."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from simeye.arrays import Array
+from simeye.design import geometry, mount
+from simeye.design.layout import Layout
+from simeye.design.rig import PlacedCamera, PlacedLight, Rig, assemble
+from simeye.errors import InputError
+from simeye.eye.mesh import clearance_mm
+from simeye.eye.wearers import NOMINAL
+from simeye.render.obstacles import SEAT_MM
+
+KINDS = ("overlap", "touches face", "blocks view", "cannot see eye", "too few native pixels")
+PART_GAP_MM = 0.2
+SKIN_GAP_MM = 2.0  # on the nominal wearer, which leaves room for other faces and for slippage
+LASH_REACH_MM = 19.0  # from the eye's centre
+CLEAR_VIEW_DEG = 35.0  # around straight ahead
+OFF_FRAME_MM = 5.0
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: str  # one of KINDS, or a budget
+    message: str
+    excess: float  # how far past the limit, as a share of it
+
+
+def refuse_nonsense(layout: Layout) -> Rig:
+    """The rig, unless it makes no sense to simulate."""
+    rig = assemble(layout)
+    for part in (*rig.cameras, *rig.lights):
+        where = f"{layout.name}: {_called(part)}: position_mm"
+        if np.linalg.norm(part.position_mm) < 1:
+            raise InputError(
+                f"{where} is under 1 mm from the origin. Write millimetres, not metres."
+            )
+        if clearance_mm(NOMINAL, part.position_mm[None])[0] < 0 and (
+            layout.lights or isinstance(part, PlacedCamera)
+        ):
+            raise InputError(
+                f"{where} is inside the head. In millimetres, the left eye's centre is at "
+                "[31.5, 0, 0], +z is forward, and a lens is near z = 27."
+            )
+    return rig
+
+
+def problems(rig: Rig) -> tuple[Problem, ...]:
+    parts: tuple[PlacedCamera | PlacedLight, ...] = (*rig.cameras, *rig.lights)
+    found = []
+    for a, b in combinations(parts, 2):
+        needed = a.radius_mm + b.radius_mm + PART_GAP_MM
+        apart = float(np.linalg.norm(a.position_mm - b.position_mm))
+        message = (
+            f"{_called(a)} and {_called(b)} overlap: {apart:.1f} mm apart, and need {needed:.1f}"
+        )
+        found.append(Problem("overlap", message, 1 - apart / needed))
+    for part, clearance in zip(parts, clearance_mm(NOMINAL, _positions(parts)), strict=True):
+        found += _fit_problems(part, float(clearance))
+    for camera in rig.cameras:
+        found += _camera_problems(rig, camera)
+    return tuple(problem for problem in found if problem.excess > 0)
+
+
+def notes(rig: Rig) -> tuple[str, ...]:
+    """What a builder should know, short of a reason not to build."""
+    from scipy.spatial import KDTree
+
+    distances = KDTree(mount.surface_points(rig.frame)).query(_positions(rig.cameras))[0]
+    found = [
+        f"{_called(camera)} is {distance:.0f} mm from the frame, and needs a bracket"
+        for camera, distance in zip(rig.cameras, distances, strict=True)
+        if distance > OFF_FRAME_MM + camera.radius_mm
+    ]
+    found += [
+        f"{_called(camera)} has no light in its band, and sees by ambient light alone"
+        for camera in rig.cameras
+        if camera.spec.band == "infrared" and not rig.lights_for(camera)
+    ]
+    sensors = {camera.sensor.name: camera.sensor for camera in rig.cameras if camera.sensor.assumed}
+    found += [
+        f"assumed for {name}: {'; '.join(sensor.assumed)}" for name, sensor in sensors.items()
+    ]
+    return tuple(found)
+
+
+def _called(part: PlacedCamera | PlacedLight) -> str:
+    return f"{'camera' if isinstance(part, PlacedCamera) else 'light'} '{part.name}'"
+
+
+def _positions(parts: tuple[PlacedCamera | PlacedLight, ...]) -> Array:
+    return np.array([part.position_mm for part in parts])
+
+
+def _fit_problems(part: PlacedCamera | PlacedLight, clearance: float) -> list[Problem]:
+    pupil = geometry.nominal_pupil(part.side)
+    from_lashes = float(np.linalg.norm(part.position_mm - pupil * [1, 0, 0])) - LASH_REACH_MM
+    gap = min(clearance, from_lashes + SKIN_GAP_MM) - part.radius_mm
+    sight = part.position_mm - pupil
+    half_width = np.degrees(np.arctan2(part.radius_mm, np.linalg.norm(sight)))
+    off_axis = float(geometry.angle_between(sight, [0, 0, 1]) - half_width)
+    return [
+        Problem(
+            "touches face",
+            f"{_called(part)} touches the face or lashes: move it out by {SKIN_GAP_MM - gap:.1f} mm",
+            1 - gap / SKIN_GAP_MM,
+        ),
+        Problem(
+            "blocks view",
+            f"{_called(part)} blocks the wearer's view: it is {max(off_axis, 0):.0f} degrees from "
+            f"straight ahead, within the clear {CLEAR_VIEW_DEG:g}",
+            1 - off_axis / CLEAR_VIEW_DEG,
+        ),
+    ]
+
+
+def _camera_problems(rig: Rig, camera: PlacedCamera) -> list[Problem]:
+    sight = geometry.nominal_pupil(camera.side) - camera.position_mm
+    distance = float(np.linalg.norm(sight))
+    # The eye opening reaches about 12 mm from the pupil.
+    allowed = camera.intrinsics.fov_deg / 2 + np.degrees(np.arctan2(12, distance))
+    off_aim = float(geometry.angle_between(sight, camera.mount_from_camera[:3, 2]))
+    ray = sight[None] / distance
+    to_frame = float(mount.first_hits(rig.frame, camera.position_mm + ray * SEAT_MM, ray)[0])
+    name, (across, down) = _called(camera), camera.native_per_pixel
+    return [
+        Problem(
+            "cannot see eye",
+            f"{name} is aimed {off_aim:.0f} degrees away from its eye",
+            off_aim / allowed - 1,
+        ),
+        Problem(
+            "cannot see eye",
+            f"the frame hides the pupil from {name}",
+            float(to_frame + SEAT_MM < distance),
+        ),
+        Problem(
+            "too few native pixels",
+            f"{name} has only {camera.crop_px[0]:.0f}x{camera.crop_px[1]:.0f} native pixels in its view",
+            0.99 - min(across, down),
+        ),
+    ]

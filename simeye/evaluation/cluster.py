@@ -1,0 +1,124 @@
+"""Running tasks on Dask workers, or in this process when there is only one."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from simeye.errors import InputError
+from simeye.package import code_digest
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Result = TypeVar("Result")
+MODEL_PACKAGES = ("design", "dataset", "eye", "render", "estimators", "sources", "evaluation")
+MAX_DEFAULT_WORKERS = 16
+
+
+def cores() -> int:
+    from dask.system import CPU_COUNT  # which heeds a container's limit
+
+    return min(CPU_COUNT, MAX_DEFAULT_WORKERS)
+
+
+def model_digest() -> str:
+    """Differs between any two versions of simeye that could give different numbers."""
+    return code_digest(*MODEL_PACKAGES)
+
+
+class Workers:
+    """Runs each task at once, in this process."""
+
+    count = 1
+
+    def share(self, value: Any) -> Any:
+        """A stand-in for a large argument of many tasks, which then travels to a worker once."""
+        return value
+
+    def submit(self, function: Callable[..., Result], *arguments: Any) -> "Future[Result]":
+        future: Future[Result] = Future()
+        future.set_result(function(*arguments))
+        return future
+
+    def first_done(self, futures: list["Future[Any]"]) -> list["Future[Any]"]:
+        """Waits until some of them have finished."""
+        return futures
+
+
+class DaskWorkers(Workers):
+    def __init__(self, client: "Client") -> None:
+        self.client = client
+        self.count = max(len(client.nthreads()), 2)
+
+    def share(self, value: Any) -> Any:
+        self.client.wait_for_workers(1)
+        return self.client.scatter([value], broadcast=True, hash=False)[0]
+
+    def submit(self, function: Callable[..., Result], *arguments: Any) -> "Future[Result]":
+        return self.client.submit(_on_worker, model_digest(), function, *arguments, pure=False)
+
+    def first_done(self, futures: list["Future[Any]"]) -> list["Future[Any]"]:
+        from distributed import wait
+
+        done = wait(futures, return_when="FIRST_COMPLETED").done
+        return [future for future in futures if future in done]
+
+
+def _on_worker(digest: str, function: Callable[..., Result], *arguments: Any) -> Result:
+    if digest != model_digest():
+        raise InputError(
+            "A worker runs another version of simeye. Install the same one everywhere."
+        )
+    return function(*arguments)
+
+
+@contextmanager
+def start_workers(
+    count: int | None = None, scheduler: "str | Client | None" = None
+) -> Iterator[Workers]:
+    """A cluster of `count` processes on loopback, or the one at `scheduler`."""
+    if scheduler is None and (count or cores()) == 1:
+        yield Workers()
+        return
+    import dask
+    from distributed import Client, LocalCluster
+
+    if isinstance(scheduler, Client):
+        yield DaskWorkers(scheduler)
+    elif scheduler is not None:
+        try:
+            client = Client(scheduler, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"{scheduler}: no Dask scheduler answers there ({error}).") from None
+        with client:
+            yield DaskWorkers(client)
+    else:
+        environment = dict(os.environ)  # Dask sets thread counts here for its workers to inherit
+        # Dask's default of returning freed memory at once would have every array fault in anew.
+        settings = {
+            "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 1 << 29,
+            "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1 << 25,
+            "distributed.worker.profile.enabled": False,
+            "distributed.admin.system-monitor.gil.enabled": False,
+        }
+        try:
+            with (
+                dask.config.set(settings),
+                LocalCluster(
+                    n_workers=count or cores(),
+                    threads_per_worker=1,
+                    host="127.0.0.1",
+                    dashboard_address="127.0.0.1:0",
+                    scheduler_kwargs={"dashboard": False},
+                    memory_limit=0,
+                    silence_logs=logging.CRITICAL,
+                ) as cluster,
+                Client(cluster, set_as_default=False) as client,
+            ):
+                yield DaskWorkers(client)
+        finally:
+            os.environ.clear()
+            os.environ.update(environment)

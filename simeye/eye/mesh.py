@@ -1,0 +1,149 @@
+"""The eye region as trimesh meshes, sampled from the anatomy that the ray tracer evaluates."""
+
+from functools import lru_cache
+
+import numpy as np
+import trimesh
+
+from simeye.arrays import Array
+from simeye.design.mount import ring_faces
+from simeye.eye import anatomy, lashes
+from simeye.eye.anatomy import Face, Lids
+from simeye.eye.compiled import kernel
+from simeye.eye.vectors import along, normalised, scale, sub, vec
+from simeye.eye.wearers import Wearer
+
+# The skin is found along rays toward a point deep in the head, through a plane in front of it.
+_HUB_Z_MM, _PLANE_Z_MM = -60.0, 10.0
+_OUTER_MM, _TOP_MM, _BOTTOM_MM = 105.0, 46.0, -52.0  # the patch's bounds on that plane
+
+
+def clearance_mm(wearer: Wearer, points_mm: Array) -> Array:
+    """Roughly how far head-frame points are from the skin; negative inside the head."""
+    return _distances(wearer.face, np.float32(points_mm - [wearer.face.half_ipd, 0, 0]))
+
+
+@lru_cache(maxsize=32)
+def closed_skin(wearer: Wearer, rings: int = 44, around: int = 72) -> trimesh.Trimesh:
+    """The left half of the face with the eye shut, in the socket frame."""
+    turn = np.linspace(0, 2 * np.pi, around, endpoint=False)
+    centre = np.stack([1e-3 * np.cos(turn), 1e-3 * np.sin(turn), np.full(around, _PLANE_Z_MM)], -1)
+    return _rings_to_mesh(_patch(wearer.face, centre, rings, 2.6))
+
+
+def open_skin(wearer: Wearer, lids: Lids, rings: int, around: int) -> trimesh.Trimesh:
+    """The same with the lids open: its innermost ring is where their margins meet the eye."""
+    outer, inner = lid_margins(wearer, lids, around)
+    return _rings_to_mesh(np.concatenate([inner[None], _patch(wearer.face, outer, rings, 3.2)]))
+
+
+def lid_margins(wearer: Wearer, lids: Lids | Array, points: int) -> tuple[Array, Array]:
+    """The margins' outer and inner edges (..., points, 3): from the outer corner, over the top."""
+    turn = np.linspace(0, 2 * np.pi, points, endpoint=False)
+    many = np.asarray(lids, np.float32).reshape(-1, 2)
+    edges = _margins(
+        wearer.face, wearer.eyeball.radius, many, np.float32([np.cos(turn), np.sin(turn)])
+    )
+    outer, inner = edges.reshape(2, *np.shape(lids)[:-1], points, 3).astype(float)
+    return outer, inner
+
+
+@lru_cache(maxsize=32)
+def eyeball(wearer: Wearer, rings: int = 28, around: int = 48) -> trimesh.Trimesh:
+    """Globe and cornea in the eye's own frame, with a ring of vertices on the limbus."""
+    ball = wearer.eyeball
+    on_cornea = np.linspace(1e-3, np.arcsin(ball.limbus_radius / ball.cornea_radius), rings // 2)
+    on_globe = np.linspace(np.arcsin(ball.limbus_radius / ball.radius), 2.3, rings // 2 + 1)[1:]
+    radius = np.r_[ball.cornea_radius * np.sin(on_cornea), ball.radius * np.sin(on_globe)][:, None]
+    z = np.r_[
+        ball.cornea_offset + ball.cornea_radius * np.cos(on_cornea), ball.radius * np.cos(on_globe)
+    ]
+    turn = np.linspace(0, 2 * np.pi, around, endpoint=False)
+    return _rings_to_mesh(
+        np.stack(np.broadcast_arrays(radius * np.cos(turn), radius * np.sin(turn), z[:, None]), -1)
+    )
+
+
+def caruncle(wearer: Wearer) -> trimesh.Trimesh:
+    ball = trimesh.creation.icosphere(2, wearer.face.lid_radius - anatomy.CARUNCLE_RECESS)
+    return ball.apply_translation(anatomy.CARUNCLE_CENTRE)
+
+
+def lash_strands(wearer: Wearer, lids: Lids) -> trimesh.Trimesh:
+    """Each lash as a tapering three-sided tube."""
+    table = lashes.strands(wearer, 6)
+    strands, points = table.shape[1:]
+    line = _lash_points(wearer.face, Lids(*np.float32(lids)), table.reshape(lashes.ROWS, -1))
+    turn = np.arange(3) * 2 * np.pi / 3
+    section = np.stack([np.cos(turn), np.sin(turn), np.zeros(3)], axis=-1)
+    vertices = line[:, None] + 0.6 * table[lashes.THICKNESS].reshape(-1, 1, 1) * section
+    faces = ring_faces(points, 3) + 3 * points * np.arange(strands)[:, None, None]
+    return trimesh.Trimesh(vertices.reshape(-1, 3), faces.reshape(-1, 3), process=False)
+
+
+def _rings_to_mesh(rings: Array) -> trimesh.Trimesh:
+    faces = ring_faces(*rings.shape[:2])[:, ::-1]
+    return trimesh.Trimesh(rings.reshape(-1, 3), faces, process=False)
+
+
+def _patch(face: Face, inner: Array, rings: int, growth: float) -> Array:
+    """Rings of skin from the loop `inner` out to the midline and the patch's other bounds."""
+    hub = np.array([-face.half_ipd, 0.0, _HUB_Z_MM])
+    start = (hub + (inner - hub) * (_PLANE_Z_MM - _HUB_Z_MM) / (inner[:, 2:] - _HUB_Z_MM))[:, :2]
+    turn = np.linspace(0, 2 * np.pi, len(inner), endpoint=False)
+    heading = np.stack([np.cos(turn), np.sin(turn)], axis=-1)
+    low, high = np.array([-face.half_ipd, _BOTTOM_MM]), np.array([_OUTER_MM, _TOP_MM])
+    end = heading / np.where(heading > 0, heading / high, heading / low).max(axis=-1, keepdims=True)
+    for corner in ([low[0], low[1]], [low[0], high[1]]):  # so that the two halves meet all the way
+        end[np.linalg.norm(end - corner, axis=-1).argmin()] = corner
+    share = np.expm1(growth * np.linspace(0, 1, rings))[:, None, None] / np.expm1(growth)
+    plane = start + (end - start) * share
+    through = np.dstack([plane, np.full(plane.shape[:2], _PLANE_Z_MM)]).reshape(-1, 3)
+    return _skin_points(face, np.float32(hub), np.float32(through)).reshape(rings, -1, 3)
+
+
+@kernel
+def _distances(face: Face, points: Array) -> Array:
+    return np.array([anatomy.skin_distance(face, vec(point)) for point in points])
+
+
+@kernel
+def _skin_points(face: Face, hub: Array, through: Array) -> Array:
+    points = np.empty_like(through)
+    for i in range(len(through)):
+        inward = normalised(sub(vec(hub), vec(through[i])))
+        origin = along(vec(hub), inward, -130.0)
+        points[i] = along(origin, inward, anatomy.skin_hit(face, origin, inward, 24))
+    return points
+
+
+@kernel
+def _margins(face: Face, globe_radius: float, lids: Array, circle: Array) -> Array:
+    edges = np.empty((2, len(lids), circle.shape[1], 3), np.float32)
+    for frame in range(len(lids)):
+        for i in range(circle.shape[1]):
+            across = circle[0, i] * face.corner_half_span - anatomy.CORNER_SHIFT
+            upper, lower = anatomy.lid_edges(face, Lids(lids[frame, 0], lids[frame, 1]), across)
+            is_upper = circle[1, i] > 0.0
+            up = max(upper, lower) if is_upper else lower
+            outer = anatomy.skin_at(face, across, up)
+            bevel = (anatomy.UPPER_BEVEL if is_upper else anatomy.LOWER_BEVEL) * circle[1, i]
+            on_globe = scale(anatomy.off_chart(across, up + bevel), globe_radius)
+            edges[0, frame, i] = outer
+            # Past the globe's edge the margin runs down to the caruncle.
+            edges[1, frame, i] = (
+                on_globe if across > -10.0 else (outer[0], outer[1], outer[2] - 2.5)
+            )
+    return edges
+
+
+@kernel
+def _lash_points(face: Face, lids: Lids, table: Array) -> Array:
+    points = np.empty((table.shape[1], 3), np.float32)
+    for i in range(len(points)):
+        row = table[:, i]
+        root = lashes.lash_root(
+            face, lids, row[lashes.ACROSS], row[lashes.IS_UPPER], row[lashes.SET_BACK]
+        )
+        points[i] = along(root, lashes.from_root(root, vec(row[lashes.OFFSET :])), 1.0)
+    return points

@@ -1,0 +1,76 @@
+"""pyrender, loaded on first use, behind one offscreen context that threads take turns with."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+import trimesh
+
+from simeye.arrays import Array
+from simeye.errors import InputError
+
+OPENCV_FROM_OPENGL = np.diag([1.0, -1.0, -1.0, 1.0])
+GAMMA = 2.2  # which pyrender's shaders apply
+_LOCK = threading.RLock()
+
+
+@cache
+def load() -> tuple[Any, Any]:
+    """The pyrender module and the renderer. On Linux this is EGL: a GPU, or else Mesa's llvmpipe."""
+    if sys.platform == "linux":
+        os.environ.setdefault("PYOPENGL_PLATFORM", "egl")
+    try:
+        import pyrender
+
+        return pyrender, pyrender.OffscreenRenderer(1, 1)
+    except Exception as error:  # a missing library surfaces as any of half a dozen kinds
+        raise InputError(
+            f"pyrender needs OpenGL, which did not start ({type(error).__name__}: {error}). On "
+            "Debian or Ubuntu: apt-get install libegl1 libgl1 libglu1-mesa libgl1-mesa-dri. "
+            "The default renderer, raytrace, needs none of it."
+        ) from None
+
+
+@contextmanager
+def renderer(width: int, height: int, *, multisample: bool) -> Iterator[Any]:
+    """Without multisampling, each depth is that of its pixel's centre."""
+    with _LOCK:
+        offscreen = load()[1]
+        from OpenGL import GL
+
+        offscreen.viewport_width, offscreen.viewport_height = width, height
+        offscreen._platform.make_current()
+        (GL.glEnable if multisample else GL.glDisable)(GL.GL_MULTISAMPLE)
+        offscreen._platform.make_uncurrent()
+        yield offscreen
+
+
+def drawable(mesh: trimesh.Trimesh, albedo: float | None = None, *, smooth: bool = True) -> Any:
+    """A pyrender mesh, matte and of `albedo` unless the file gave it colours of its own."""
+    pyrender = load()[0]
+
+    class Bounded(pyrender.Mesh):  # type: ignore[name-defined]
+        """pyrender 0.1.45 works out bounds with a name that numpy 2 removed."""
+
+        bounds = np.array(mesh.bounds)
+
+    material = None
+    if albedo is not None and mesh.visual.kind is None:
+        material = pyrender.MetallicRoughnessMaterial(baseColorFactor=[albedo] * 3 + [1.0])
+    primitives = pyrender.Mesh.from_trimesh(
+        mesh, material, smooth=smooth and mesh.visual.kind != "face"
+    ).primitives
+    for primitive in primitives:
+        primitive.material.metallicFactor, primitive.material.roughnessFactor = 0.0, 0.55
+    return Bounded(primitives)
+
+
+def bare(vertices: Array, faces: Array) -> Any:
+    """A mesh that is only ever drawn for its depth."""
+    pyrender = load()[0]
+    return pyrender.Mesh([pyrender.Primitive(vertices, indices=faces)])

@@ -1,0 +1,141 @@
+"""A wearer as textured meshes in the head frame, and a picture of the glasses on that face."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+import trimesh
+from PIL import Image
+
+from simeye.arrays import Array
+from simeye.design import geometry, mount
+from simeye.design.intrinsics import Intrinsics
+from simeye.design.layout import Camera, Layout
+from simeye.design.rig import Rig, assemble
+from simeye.eye import mesh
+from simeye.eye.anatomy import Lids
+from simeye.eye.states import SIDES, States, posed, socket_from_head
+from simeye.eye.wearers import TISSUES, Wearer
+from simeye.render import gl
+from simeye.render.radiance import RayTracer
+from simeye.render.scene import LUMENS_PER_WATT, chart_lids
+from simeye.render.view import COLOUR_NM, Quality, View
+
+_STUDIO_DISTANCE_MM = 400.0
+_CAMERA_COLOUR, _LIGHT_COLOUR = (0, 114, 178, 255), (230, 120, 0, 255)
+
+
+class _Unlashed(RayTracer):
+    def lash_blocks(self, wearer: Wearer) -> Array:
+        return super().lash_blocks(wearer)[:0]
+
+
+def _painted(
+    solid: trimesh.Trimesh, states: States, centre_x: float, span_mm: float, side_px: int
+) -> trimesh.Trimesh:
+    """`solid`, in the socket frame, with what the tracer sees of it from the front in even light."""
+    x = states.wearer.face.half_ipd + centre_x
+    spec = Camera(
+        name="studio", position_mm=(x, 0, _STUDIO_DISTANCE_MM), look_at_mm=(x, 0, 0), band="colour"
+    )
+    focal, middle = side_px * _STUDIO_DISTANCE_MM / span_mm, (side_px - 1) / 2
+    lens = Intrinsics((side_px, side_px), (focal, focal), (middle, middle))
+    camera = replace(assemble(Layout(cameras=(spec,))).cameras[0], intrinsics=lens)
+    radiance = _Unlashed(View(camera, (), None, Quality(1, 0.02, True))).render(states).image[0]
+    albedo = np.moveaxis(radiance, 0, -1) * np.pi * LUMENS_PER_WATT / (0.8 * states.ambient_lux[0])
+    texture = Image.fromarray(np.uint8(255 * albedo.clip(0, 1) ** (1 / gl.GAMMA)))
+
+    # The side of the head is seen edge on, so it takes the colour of the skin in front of it.
+    vertices = np.array(solid.vertices)
+    vertices[:, 0] = np.minimum(vertices[:, 0], 30.0) + states.wearer.face.half_ipd
+    places = (
+        lens.project(geometry.transformed(np.linalg.inv(camera.mount_from_camera), vertices)) + 0.5
+    ) / side_px
+    material = trimesh.visual.material.PBRMaterial(
+        baseColorTexture=texture, metallicFactor=0.0, roughnessFactor=0.55
+    )
+    uv = np.column_stack([places[:, 0], 1 - places[:, 1]]).clip(0.002, 0.998)
+    return trimesh.Trimesh(
+        solid.vertices,
+        solid.faces,
+        visual=trimesh.visual.TextureVisuals(uv, material),
+        process=False,
+    )
+
+
+@lru_cache(maxsize=4)
+def wearer_meshes(wearer: Wearer, detail: int = 2) -> dict[str, trimesh.Trimesh]:
+    """Looking into the distance, in millimetres. The iris is painted on the cornea."""
+    states = posed(wearer, ambient_from=(0.0, 0.0, 1e-3))
+    lids = Lids(*chart_lids(states)[0])
+    skin = _painted(
+        mesh.open_skin(wearer, lids, 30 * detail, 64 * detail), states, 2.0, 112.0, 512 * detail
+    )
+    staring = replace(
+        states, lids_mm=np.array([[13.0, -13.0]]), socket_from_eye=np.tile(np.eye(3), (1, 2, 1, 1))
+    )
+    ball = _painted(mesh.eyeball(wearer), staring, 0.0, 26.0, 256 * detail)
+    ball.apply_transform(_as_pose(states.socket_from_eye[0, 0]))
+    albedos = wearer.albedos(COLOUR_NM)
+    plain = {
+        "caruncle": (mesh.caruncle(wearer), "flesh"),
+        "lashes": (mesh.lash_strands(wearer, lids), "lash"),
+    }
+    half = {"skin": skin, "eyeball": ball}
+    for name, (solid, tissue) in plain.items():
+        solid.visual.vertex_colors = np.uint8(255 * 0.8 * albedos[:, TISSUES.index(tissue)])
+        half[name] = solid
+    return {
+        f"{label}-{name}": solid.copy().apply_transform(
+            np.linalg.inv(socket_from_head(wearer, side))
+        )
+        for side, label in zip(SIDES, ("left", "right"), strict=True)
+        for name, solid in half.items()
+    }
+
+
+def _as_pose(rotation: Array) -> Array:
+    pose = np.eye(4)
+    pose[:3, :3] = rotation
+    return pose
+
+
+def wearer_glb(wearer: Wearer) -> bytes:
+    """In metres, as glTF requires, and otherwise in the head frame."""
+    scene = trimesh.Scene(
+        {name: solid.copy().apply_scale(0.001) for name, solid in wearer_meshes(wearer).items()}
+    )
+    return scene.export(file_type="glb", include_normals=True)
+
+
+def part_meshes(rig: Rig) -> list[trimesh.Trimesh]:
+    """Each camera as its module, lens forward, and each light as a ball."""
+    solids = []
+    for camera in rig.cameras:
+        box = trimesh.creation.box(camera.sensor.module_mm).apply_translation(
+            [0, 0, -camera.sensor.module_mm[2] / 2]
+        )
+        box.visual.face_colors = _CAMERA_COLOUR
+        solids.append(box.apply_transform(camera.mount_from_camera))
+    for light in rig.lights:
+        ball = trimesh.creation.icosphere(1, light.radius_mm).apply_translation(light.position_mm)
+        ball.visual.vertex_colors = _LIGHT_COLOUR
+        solids.append(ball)
+    return solids
+
+
+def portrait(rig: Rig, wearer: Wearer, size_px: tuple[int, int] = (1200, 760)) -> Array:
+    """RGB, drawn by pyrender with shadows."""
+    pyrender = gl.load()[0]
+    scene = pyrender.Scene(bg_color=[0.96, 0.96, 0.97, 1.0], ambient_light=[0.42] * 3)
+    for solid in (*wearer_meshes(wearer).values(), *part_meshes(rig)):
+        scene.add(gl.drawable(solid))
+    for solid in mount.parts(rig.frame):
+        scene.add(gl.drawable(solid, 0.04, smooth=rig.frame.cad is None))
+    centre = np.array([6.0, -3.0, 10.0])
+    eye = geometry.aimed(centre + 420 * geometry.direction([20, 3]), centre) @ gl.OPENCV_FROM_OPENGL
+    scene.add(pyrender.PerspectiveCamera(np.radians(15.5), znear=50, zfar=2000), pose=eye)
+    sun = geometry.aimed(geometry.direction([32, 24]), [0, 0, 0]) @ gl.OPENCV_FROM_OPENGL
+    scene.add(pyrender.DirectionalLight(intensity=2.4), pose=sun)
+    with gl.renderer(*size_px, multisample=True) as renderer:
+        return renderer.render(scene, pyrender.RenderFlags.SHADOWS_DIRECTIONAL)[0]

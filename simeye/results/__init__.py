@@ -1,0 +1,1 @@
+"""A study folder: its store, and the summary and tables that are written from it."""

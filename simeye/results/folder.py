@@ -1,0 +1,179 @@
+"""The files of a study folder, and the rule that a folder holds exactly one study."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from importlib import metadata
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from simeye import storage
+from simeye.design.frame import Frame, MeshFile
+from simeye.design.layout import Layout
+from simeye.design.study import Study
+from simeye.errors import InputError
+from simeye.evaluation.cluster import model_digest
+from simeye.evaluation.scoring import Score
+from simeye.results.records import Design, Summary, Trial
+from simeye.results.store import FORMAT_VERSION, Store
+
+SUMMARY_FILE, TRIALS_FILE, STUDY_FILE, REPORT_FILE = (
+    "summary.json",
+    "trials.csv",
+    "study.toml",
+    "report.html",
+)
+LAYOUTS, MESHES = "layouts", "meshes"
+_LIBRARIES = (
+    "simeye",
+    "numpy",
+    "scipy",
+    "numba",
+    "torch",
+    "scikit-learn",
+    "optuna",
+    "dask",
+    "trimesh",
+    "pyrender",
+)
+Framed = TypeVar("Framed", Layout, Study)
+
+
+def portable(record: Framed, meshes: str = f"../{MESHES}") -> Framed:
+    """With its frame's meshes named by their content, as the folder keeps its own copies of them."""
+    cad = record.frame.cad
+    if cad is None:
+        return record
+
+    def moved(mesh: MeshFile) -> MeshFile:
+        return replace(mesh, path=Path(meshes, _mesh_name(mesh)))
+
+    cad = cad.model_copy(
+        update={"mesh": moved(cad.mesh), "housings": tuple(map(moved, cad.housings))}
+    )
+    return record.model_copy(update={"frame": record.frame.model_copy(update={"cad": cad})})
+
+
+def _mesh_name(mesh: MeshFile) -> str:
+    return mesh.digest[:16] + mesh.path.suffix.lower()
+
+
+def layout_of(trial: Trial, folder: Path) -> Layout:
+    return Layout.parse(trial.layout, f"{folder}: trial {trial.number}", folder / LAYOUTS)
+
+
+def claim(store: Store, study: Study, data_digest: str | None) -> None:
+    """Records the study in a new folder, or checks that an old one holds the same."""
+    swept = study.sweep.layouts if study.sweep else ()
+    resolved = portable(study, MESHES)
+    if study.sweep:
+        sweep = study.sweep.model_copy(
+            update={"layouts": tuple(portable(x, MESHES) for x in swept)}
+        )
+        resolved = resolved.model_copy(update={"sweep": sweep})
+    identity = resolved.table() | {
+        "source": {"content": data_digest},
+        "simeye code": model_digest(),
+    }
+    del identity["search"]["trials"]
+    facts = store.facts()
+    if "identity" not in facts:
+        store.note(
+            format=FORMAT_VERSION,
+            identity=identity,
+            versions={n: metadata.version(n) for n in _LIBRARIES},
+        )
+    elif changed := list(_differences(facts["identity"], identity)):
+        raise InputError(
+            f"{store.folder}: holds another study, which differs in {', '.join(changed[:4])}. "
+            "Results are never mixed: choose a new --out."
+        )
+    frames: list[Frame] = [study.frame, *(layout.frame for layout in swept)]
+    for mesh in {mesh for frame in frames for mesh in frame.meshes}:
+        storage.write(store.folder / MESHES / _mesh_name(mesh), mesh.content)
+    storage.write(store.folder / STUDY_FILE, resolved.toml())
+
+
+def _differences(old: Any, new: Any, path: str = "") -> Iterator[str]:
+    if isinstance(old, Mapping) and isinstance(new, Mapping):
+        for key in {**old, **new}:
+            yield from _differences(old.get(key), new.get(key), f"{path}.{key}".lstrip("."))
+    elif old != new:
+        yield path
+
+
+def write_results(
+    store: Store, study: Study, trials: Sequence[Trial], reported: Mapping[int, Score]
+) -> Summary:
+    """Writes the layouts and trials.csv. The summary, which marks the end, is left to the caller."""
+    front = []
+    for trial in (trial for trial in trials if trial.number in reported):
+        path, score, cost = (
+            f"{LAYOUTS}/trial-{trial.number:04d}.toml",
+            reported[trial.number],
+            trial.cost,
+        )
+        storage.write(store.folder / path, portable(layout_of(trial, store.folder)).toml())
+        costs = (cost.cameras, cost.pixels, cost.data_rate_kbit_s, cost.power_mw)
+        front.append(Design(path, trial.number, *costs, score.error, score.chance, score.evidence))
+    storage.write(store.folder / TRIALS_FILE, _trials_csv(trials, reported))
+    return Summary(
+        format=FORMAT_VERSION,
+        name=study.name,
+        seed=study.seed,
+        source=study.source.path.name
+        if study.source.path
+        else f"simulation ({study.conditions.name})",
+        trials=len(trials),
+        buildable=sum(not trial.problems for trial in trials),
+        unbuildable=dict(
+            Counter(kind for t in trials for kind in sorted({p.kind for p in t.problems}))
+        ),
+        front=tuple(
+            sorted(front, key=lambda design: (design.cameras, design.pixels, design.number))
+        ),
+        versions=store.facts()["versions"],
+    )
+
+
+def write_summary(folder: Path, summary: Summary) -> None:
+    storage.write(folder / SUMMARY_FILE, json.dumps(asdict(summary), indent=2) + "\n")
+
+
+def read_summary(folder: str | Path) -> Summary:
+    """What a finished study found."""
+    path = Path(folder) / SUMMARY_FILE
+    try:
+        return TypeAdapter(Summary).validate_json(path.read_bytes())
+    except (OSError, ValidationError):
+        raise InputError(f"{path}: missing or damaged. Run the study again to finish it.") from None
+
+
+def _trials_csv(trials: Sequence[Trial], reported: Mapping[int, Score]) -> str:
+    names = list(dict.fromkeys(name for trial in trials for name in trial.params))
+    header = [
+        "number",
+        "error",
+        "reported_error",
+        "unit",
+        "cameras",
+        "pixels",
+        "data_rate_kbit_s",
+        "power_mw",
+        "problems",
+    ]
+    rows: list[list[object]] = [[*header, *(f"param.{name}" for name in names)]]
+    for trial in trials:
+        screened, cost, score = trial.screened, trial.cost, reported.get(trial.number)
+        rows.append(
+            [
+                trial.number, screened and screened.mean, score and score.error.mean, screened and screened.unit,
+                cost.cameras, cost.pixels, cost.data_rate_kbit_s, cost.power_mw,
+                "; ".join(problem.message for problem in trial.problems),
+                *(trial.params.get(name) for name in names),
+            ]
+        )  # fmt: skip
+    return storage.csv_text(rows)

@@ -1,0 +1,107 @@
+"""The study folder's only record: an SQLite file to which each result is committed on arrival."""
+
+import io
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
+
+from simeye.errors import InputError
+from simeye.evaluation.scoring import Frames, Score
+from simeye.results.records import Trial
+
+FORMAT_VERSION = 1
+STORE_FILE, LOCK_FILE = "results.sqlite", ".lock"
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS trials (number INTEGER PRIMARY KEY, trial TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS scores (
+    stage TEXT, number INTEGER, score TEXT NOT NULL, frames BLOB NOT NULL, PRIMARY KEY (stage, number)
+);
+"""
+_TRIAL = TypeAdapter(Trial)
+_SCORE_PARTS = {
+    name: TypeAdapter(Score.__annotations__[name]) for name in ("error", "chance", "evidence")
+}
+
+
+class Store:
+    def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
+        self.folder, self._db = folder, connection
+
+    def facts(self) -> dict[str, Any]:
+        return {name: json.loads(value) for name, value in self._db.execute("SELECT * FROM facts")}
+
+    def note(self, **facts: Any) -> None:
+        with self._db:
+            rows = [(name, json.dumps(value)) for name, value in facts.items()]
+            self._db.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", rows)
+
+    def trials(self) -> dict[int, Trial]:
+        rows = self._db.execute("SELECT * FROM trials ORDER BY number")
+        return {number: _TRIAL.validate_json(text) for number, text in rows}
+
+    def add_trial(self, trial: Trial) -> None:
+        with self._db:
+            self._db.execute(
+                "INSERT INTO trials VALUES (?, ?)", (trial.number, _TRIAL.dump_json(trial).decode())
+            )
+
+    def scores(self, stage: str) -> dict[int, Score]:
+        """By trial number, with each test frame's error."""
+        scores = {}
+        for number, text, blob in self._db.execute(
+            "SELECT number, score, frames FROM scores WHERE stage = ?", (stage,)
+        ):
+            parts = {
+                name: _SCORE_PARTS[name].validate_python(value)
+                for name, value in json.loads(text).items()
+                if value
+            }
+            with np.load(io.BytesIO(blob), allow_pickle=False) as arrays:
+                scores[number] = Score(**parts, frames=Frames(**arrays))
+        return scores
+
+    def add_score(self, stage: str, number: int, score: Score) -> None:
+        assert score.frames is not None
+        blob = io.BytesIO()
+        np.savez_compressed(blob, **vars(score.frames))
+        text = json.dumps(asdict(replace(score, frames=None)))
+        with self._db:
+            self._db.execute(
+                "INSERT INTO scores VALUES (?, ?, ?, ?)", (stage, number, text, blob.getvalue())
+            )
+
+
+@contextmanager
+def open_store(folder: Path) -> Iterator[Store]:
+    """For writing, by one run at a time. A folder that holds anything but a study is refused."""
+    path = folder / STORE_FILE
+    if folder.is_file() or (
+        folder.is_dir() and not path.exists() and any(p.name != LOCK_FILE for p in folder.iterdir())
+    ):
+        raise InputError(
+            f"{folder}: is not a study folder, and is left as it is. Choose another --out."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / LOCK_FILE, timeout=0), closing(sqlite3.connect(path)) as connection:
+            connection.executescript(_SCHEMA)
+            store = Store(folder, connection)
+            version = store.facts().get("format", FORMAT_VERSION)
+            if version != FORMAT_VERSION:
+                raise InputError(f"{path}: format {version} is not known here. Upgrade simeye.")
+            yield store
+    except Timeout:
+        raise InputError(
+            f"{folder}: another run is using this folder. Wait for it to end."
+        ) from None
+    except sqlite3.Error as error:
+        raise InputError(f"{path}: {error}. The results saved so far are untouched.") from None

@@ -1,0 +1,1 @@
+"""Proposing layouts, screening them, and confirming the best on data that the search never saw."""

@@ -1,0 +1,143 @@
+"""Who says which layout is next: an Optuna sampler, or a sweep's plain product."""
+
+import math
+import sqlite3
+from collections.abc import Iterator
+from itertools import combinations, islice, product
+from pathlib import Path
+from typing import Any, Protocol
+
+import optuna
+from optuna.samplers import BaseSampler, NSGAIISampler, RandomSampler, TPESampler
+
+from simeye.arrays import stream
+from simeye.design.layout import Layout
+from simeye.design.study import MAX_TRIALS, Study
+from simeye.errors import InputError
+from simeye.results.records import Trial
+from simeye.search.space import space_of
+from simeye.search.stages import PROBLEM_KINDS
+from simeye.sources.recording import Recording
+
+UNBUILDABLE_ERROR = 1e4
+POPULATION = 24
+
+
+class Proposer(Protocol):
+    total: int
+
+    def ask(self, number: int, known: Trial | None) -> tuple[dict[str, Any], Layout]:
+        """Called in order. `known` is the stored trial of that number, when resuming."""
+
+    def tell(self, trial: Trial) -> None:
+        """Called in order, a fixed window behind `ask`."""
+
+
+class Sampled:
+    """Optuna runs in memory, and is rebuilt on resume by replaying the stored trials."""
+
+    def __init__(self, study: Study, recording: Recording | None) -> None:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        self.study, self.total = study, study.search.trials
+        self._space = space_of(study, recording)
+        directions = ["minimize"] * (1 + len(study.search.objectives))
+        self._optuna = optuna.create_study(
+            study_name=study.name, directions=directions, sampler=RandomSampler()
+        )
+        self._running: dict[int, optuna.Trial] = {}
+
+    def ask(self, number: int, known: Trial | None) -> tuple[dict[str, Any], Layout]:
+        # Samplers do not save their random state, so each trial gets a sampler seeded for it alone.
+        sampler = self._optuna.sampler = self._sampler(
+            int(stream(self.study.seed, "sampler", number).integers(2**32))
+        )
+        if known is not None:
+            self._optuna.enqueue_trial(known.params)
+        trial = self._running[number] = self._optuna.ask()
+        if isinstance(sampler, NSGAIISampler):  # which a replayed trial would otherwise never get
+            frozen = self._optuna.get_trials(deepcopy=False)[number]
+            generation = sampler.get_trial_generation(self._optuna, frozen)
+            if generation:
+                sampler.get_parent_population(self._optuna, generation)
+        layout = self._space(trial)
+        return trial.params, layout
+
+    def tell(self, trial: Trial) -> None:
+        """An unbuildable layout completes with graded violations: TPE learns nothing from failures."""
+        running = self._running.pop(trial.number)
+        for kind in PROBLEM_KINDS:
+            running.set_constraint(kind, sum(p.excess for p in trial.problems if p.kind == kind))
+        values = [trial.screened.mean if trial.screened else UNBUILDABLE_ERROR]
+        values += [getattr(trial.cost, name) for name in self.study.search.objectives]
+        # In logarithms, halving an error counts the same wherever it happens on the front.
+        self._optuna.tell(running, [math.log10(max(value, 1e-9)) for value in values])
+
+    def export(self, path: Path) -> None:
+        """For Optuna's own tools. Its objective values are base-10 logarithms."""
+        partial = path.with_name(f".{path.name}.partial")
+        partial.unlink(missing_ok=True)
+        # The copy can be made again at any time, so it need not wait for the disk at every row.
+        storage = optuna.storages.RDBStorage(
+            "sqlite://", engine_kwargs={"creator": lambda: _unsynced(partial)}
+        )
+        copy = optuna.create_study(
+            storage=storage, study_name=self.study.name, directions=self._optuna.directions
+        )
+        copy.add_trials(self._optuna.get_trials(deepcopy=False))
+        storage.remove_session()
+        storage.engine.dispose()
+        partial.replace(path)
+
+    def _sampler(self, seed: int) -> BaseSampler:
+        if self.study.search.sampler == "nsga2":
+            return NSGAIISampler(population_size=POPULATION, seed=seed)
+        if self.study.search.sampler == "random":
+            return RandomSampler(seed)
+        return TPESampler(n_startup_trials=POPULATION, seed=seed)
+
+
+def _unsynced(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(path)
+    connection.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
+    return connection
+
+
+class Swept:
+    def __init__(self, study: Study, recording: Recording | None) -> None:
+        assert study.sweep is not None
+        self._sweep = sweep = study.sweep
+        if not sweep.layouts and recording is None:
+            raise InputError(
+                f'{study.name}: sweep.layouts is missing. Name one, such as "three-around".'
+            )
+        layouts = sweep.layouts or ((recording.whole_layout(),) if recording else ())
+        self._points = list(islice(self._product(layouts), MAX_TRIALS + 1))
+        self.total = len(self._points)
+        if not 0 < self.total <= MAX_TRIALS:
+            raise InputError(
+                f"{study.name}: the sweep must have 1 to {MAX_TRIALS:,} points. Check sweep.cameras."
+            )
+
+    def _product(self, layouts: tuple[Layout, ...]) -> Iterator[tuple[Any, ...]]:
+        sweep = self._sweep
+        for layout in layouts:
+            for count in sweep.cameras or [len(layout.cameras)]:
+                for subset in combinations(layout.cameras, count):
+                    axes = (sweep.resolution_px, sweep.fov_deg, sweep.sensors)
+                    yield from product([layout], [subset], *(axis or [None] for axis in axes))
+
+    def ask(self, number: int, known: Trial | None) -> tuple[dict[str, Any], Layout]:
+        base, subset, side, fov_deg, sensor = self._points[number]
+        params = {
+            "layout": base.name,
+            "cameras": " + ".join(camera.name for camera in subset),
+            "resolution_px": side,
+            "fov_deg": fov_deg,
+            "sensor": sensor and sensor.name,
+        }
+        layout = base.changed(name=f"trial-{number}", cameras=subset)
+        layout = layout.with_cameras(resolution_px=side, fov_deg=fov_deg, sensor=sensor)
+        return {name: value for name, value in params.items() if value is not None}, layout
+
+    def tell(self, trial: Trial) -> None:
+        """A sweep's next point does not depend on any result."""

@@ -1,0 +1,118 @@
+"""The three stages of a study, each on data of its own."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from simeye.arrays import Array, stream
+from simeye.dataset import splits
+from simeye.dataset.dataset import Dataset, groups_of
+from simeye.design import cost
+from simeye.design.layout import Layout
+from simeye.design.rig import assemble
+from simeye.design.study import Study
+from simeye.errors import InputError
+from simeye.estimators import SCREENING as SCREENING_ESTIMATOR
+from simeye.evaluation import buildability
+from simeye.evaluation.buildability import Problem
+from simeye.evaluation.intervals import MIN_UNITS
+from simeye.evaluation.scoring import SEEN, Score, score
+from simeye.sources.base import Source
+from simeye.sources.recording import Recording
+from simeye.sources.simulator import CHOOSING, REPORTING, SCREENING, Simulator
+
+OVER_BUDGET = "over budget"
+PROBLEM_KINDS = (*buildability.KINDS, OVER_BUDGET)
+MIN_HELD_SIDE_PX = 64
+SUBJECTS_TO_RESERVE_FROM = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Stages:
+    """All that a worker needs to score any layout of a study."""
+
+    study: Study
+    recording: Recording | None = None
+    split: str | None = None
+    reserved: Array | None = None  # a recording's rows that only the report is tested on
+
+    @classmethod
+    def of(cls, study: Study) -> Self:
+        if study.source.path is None:
+            return cls(study, split=study.protocol.split)
+        finest = max((study.sweep and study.sweep.resolution_px) or study.space.resolution_px)
+        side = max(MIN_HELD_SIDE_PX, round(1.5 * finest / study.space.crop[0]))
+        recording = Recording.open(study.source.path).held_in_memory(side)
+        split = study.protocol.split or splits.default_split(recording.data)
+        try:
+            return cls(study, recording, split, _reserve(recording.data, split, study.seed))
+        except InputError as error:
+            raise InputError(f"{recording.path}: {error}") from None
+
+    def check(self, layout: Layout) -> tuple[cost.Cost, tuple[Problem, ...]]:
+        """Its cost, and why it is out of the question."""
+        if self.recording is None:
+            rig = assemble(layout)
+            spent, problems = cost.cost(rig), list(buildability.problems(rig))
+        else:
+            spent, problems = cost.count(layout), []
+        for name, limit in self.study.budget:
+            used = getattr(spent, name)
+            if used is None and self.study.uses(name):
+                raise InputError(
+                    f"{layout.name}: its {name} is not known, so it cannot be compared."
+                )
+            if limit is not None and used > limit:
+                message = f"{name} is {used:.4g}, over the budget of {limit:g}"
+                problems.append(Problem(OVER_BUDGET, message, used / limit - 1))
+        return spent, tuple(problems)
+
+    def score(self, stage: str, layout: Layout) -> Score:
+        study = self.study
+        estimator = SCREENING_ESTIMATOR if stage == SCREENING else study.estimator
+        # A given test set is all reserved, so the search has to split the training frames.
+        split = (
+            None if self.recording and self.split == "given" and stage != REPORTING else self.split
+        )
+        result = score(self._source(stage).dataset(layout), estimator, split, study.seed)
+        return replace(result, frames=None) if stage == SCREENING else result
+
+    def _source(self, stage: str) -> Source:
+        study, protocol = self.study, self.study.protocol
+        if self.recording is None or self.reserved is None:
+            wearers = {
+                SCREENING: protocol.wearers,
+                CHOOSING: protocol.choosing_wearers,
+                REPORTING: protocol.reporting_wearers,
+            }
+            return Simulator(
+                study.conditions, protocol, stage, wearers[stage], study.seed, study.renderer
+            )
+        data = self.recording.data
+        if stage == REPORTING:
+            return replace(
+                self.recording, data=replace(data, extras={**data.extras, SEEN: ~self.reserved})
+            )
+        return replace(self.recording, data=data.select(data.usable & ~self.reserved))
+
+
+def _reserve(data: Dataset, split: str, seed: int) -> Array:
+    """A third of the people or, where they are few, a third of each one's groups."""
+    if split == "given" and data.held_out is not None:
+        return data.held_out
+    usable, rng = np.flatnonzero(data.usable), stream(seed, "reserve")
+    people = [usable[rows] for rows in groups_of(data.subject[usable])]
+    by_subject = split == "subject" or len(people) >= SUBJECTS_TO_RESERVE_FROM
+    reserved = np.zeros(len(data), bool)
+    for rows in [usable] if by_subject else people:
+        codes = splits.groups(data.select(rows), "subject" if by_subject else split)
+        distinct = np.unique(codes)
+        if len(distinct) < 3:
+            raise InputError(
+                f"A study needs at least 3 {split}s, to search on some and report on others. "
+                "Set another split under [protocol]."
+            )
+        count = max(len(distinct) // 3, min(MIN_UNITS, len(distinct) - 2))
+        reserved[rows] = np.isin(codes, rng.permutation(distinct)[:count])
+    return reserved

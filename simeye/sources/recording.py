@@ -1,0 +1,157 @@
+"""A capture or an import as a source: a layout picks its cameras, crops and resolutions."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from simeye.arrays import Array
+from simeye.dataset import shards
+from simeye.dataset.dataset import UNREADABLE, Dataset
+from simeye.dataset.images import ArrayImages, Images, Reduced
+from simeye.design import geometry
+from simeye.design.files import suggestion
+from simeye.design.layout import Camera, Layout
+from simeye.errors import InputError
+from simeye.sources import plain, unityeyes
+
+DEFAULT_SIDE_PX = 5
+VIEWPOINT_SHARE = 0.25  # of an import's frames, the nearest, that stand for one viewpoint
+MAX_HELD_BYTES = 4_000_000_000
+
+
+def open_dataset(path: str | Path) -> Dataset:
+    """Whatever a folder holds, at full resolution. No image is read yet, and no file is changed."""
+    path = Path(path)
+    if not path.exists():
+        raise InputError(f"{path}: no such folder.")
+    if shards.is_shard_folder(path):
+        return shards.read_shards(path)
+    if file := plain.labels_file(path):
+        return plain.read_plain(file)
+    if folder := unityeyes.image_folder(path):
+        return unityeyes.read_unityeyes(folder)
+    raise InputError(
+        f"{path}: not a capture that simeye reads. Give a folder with labels.csv, "
+        "UnityEyes output, or a finished `simeye render`."
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    path: Path
+    data: Dataset
+    native_px: dict[str, tuple[int, int]]
+
+    @classmethod
+    def open(cls, path: str | Path) -> Self:
+        data = open_dataset(path)
+        if not data.usable.any():
+            raise InputError(f"{path}: no frame has both a label and its pictures.")
+        return cls(Path(path), data, {name: images.size_px for name, images in data.images.items()})
+
+    @property
+    def has_viewpoints(self) -> bool:
+        """Whether its one camera moves from frame to frame, as in stock UnityEyes."""
+        views = self.data.extras.get(unityeyes.VIEWPOINT)
+        return views is not None and views.shape[1] == 1 and bool(np.ptp(views, axis=0).max() > 1)
+
+    def whole_layout(self) -> Layout:
+        """Every camera, uncropped, at the papers' few pixels."""
+        cameras = [
+            Camera(
+                name=name, resolution_px=(min(width, DEFAULT_SIDE_PX), min(height, DEFAULT_SIDE_PX))
+            )
+            for name, (width, height) in self.native_px.items()
+        ]
+        return Layout(name=self.path.resolve().name[:120], cameras=tuple(cameras))
+
+    def dataset(self, layout: Layout, side_px: int | None = None) -> Dataset:
+        """With `side_px`, the layout's crops at that size instead, to be looked at."""
+        images = {
+            name: self._reduced(camera, name, side_px)
+            for camera in layout.cameras
+            for name in camera.names
+        }
+        data = replace(self.data, images=images, stacks=layout.stacks)
+        viewpoint = next((c.viewpoint_deg for c in layout.cameras if c.viewpoint_deg), None)
+        return data if viewpoint is None else data.select(self._nearest(viewpoint))
+
+    def held_in_memory(self, side_px: int) -> Self:
+        """Decoded once and shrunk to at most this side, to be cropped many times or sent to workers."""
+        sizes = {
+            name: (min(w, side_px), min(h, side_px)) for name, (w, h) in self.native_px.items()
+        }
+        needed = 2 * len(self.data) * sum(width * height for width, height in sizes.values())
+        if needed > MAX_HELD_BYTES:
+            raise InputError(
+                f"{self.path}: a study would hold {needed / 1e9:.1f} GB of its frames, over the limit "
+                f"of {MAX_HELD_BYTES / 1e9:g}. List fewer frames, or search lower resolutions."
+            )
+        rows, images, left_out = np.flatnonzero(self.data.usable), {}, self.data.left_out
+        for name, size in sizes.items():
+            frames = np.zeros(
+                (len(self.data), *size[::-1]), np.uint16 if size != (1, 1) else np.float32
+            )
+            unread = self.data.usable
+            for positions, batch in Reduced(self.data.images[name], size).batches(rows):
+                frames[rows[positions]] = (
+                    batch if size == (1, 1) else np.rint(batch.clip(0, 1) * 65535)
+                )
+                unread[rows[positions]] = False
+            images[name], left_out = ArrayImages(frames), np.where(unread, UNREADABLE, left_out)
+        return replace(self, data=replace(self.data, images=images, left_out=left_out))
+
+    def digest(self) -> str:
+        """Of everything that a score depends on. Call it on a recording held in memory."""
+        data, digest = self.data, hashlib.sha256()
+        frames = [
+            images.frames for images in data.images.values() if isinstance(images, ArrayImages)
+        ]
+        for array in (
+            data.labels,
+            data.subject,
+            data.session,
+            data.left_out,
+            data.target,
+            data.time_s,
+            data.held_out,
+            *data.extras.values(),
+            *frames,
+        ):
+            digest.update(b"none" if array is None else np.ascontiguousarray(array).view(np.uint8))
+        return digest.hexdigest()
+
+    def _reduced(self, camera: Camera, name: str, side_px: int | None) -> Images:
+        known = {key.casefold(): key for key in self.data.images}
+        if name.casefold() not in known:
+            raise InputError(
+                f"{self.path}: has no camera '{name}'. {suggestion(name, self.data.images)}"
+            )
+        key = known[name.casefold()]
+        left, top, right, bottom = camera.crop
+        available = np.multiply(self.native_px[key], [right - left, bottom - top])
+        if self.native_px[key] == (1, 1):
+            return self.data.images[key]
+        if (np.array(camera.resolution_px) > available + 1e-6).any():
+            raise InputError(
+                f"{self.path}: camera '{name}' has {available[0]:.0f}x{available[1]:.0f} pixels in "
+                "that crop, fewer than {}x{}.".format(*camera.resolution_px)
+            )
+        return Reduced(
+            self.data.images[key],
+            (side_px, side_px) if side_px else camera.resolution_px,
+            camera.crop,
+        )
+
+    def _nearest(self, viewpoint_deg: tuple[float, float]) -> Array:
+        """Always the same number of frames, so that viewpoints compare fairly."""
+        if not self.has_viewpoints:
+            raise InputError(f"{self.path}: its cameras do not move, so remove viewpoint_deg.")
+        views = geometry.direction(self.data.extras[unityeyes.VIEWPOINT][:, 0])
+        apart = geometry.angle_between(views, geometry.direction(viewpoint_deg))
+        return np.sort(
+            np.argsort(apart, kind="stable")[: max(int(len(apart) * VIEWPOINT_SHARE), 1)]
+        )

@@ -1,0 +1,126 @@
+"""Simulated frames with their ground truth, as the files of a data set, a piece at a time."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from simeye.arrays import Array
+from simeye.dataset import shards
+from simeye.design.layout import Layout
+from simeye.design.rig import assemble
+from simeye.render.camera import SimulatedCamera
+from simeye.render.truth import PUPIL_STATES, annotate
+from simeye.sources.simulator import Simulator, row_fields
+from simeye.storage import file_name
+
+PIECE_PIXELS, PIECE_FRAMES = 1_000_000, 2048
+
+
+@dataclass(frozen=True)
+class Piece:
+    files: dict[str, bytes]
+    rows: list[list[object]]  # of labels.csv, under a header
+    pupil_states: dict[str, Counter[str]]
+
+
+@dataclass(frozen=True)
+class Synthesis:
+    simulator: Simulator
+    layout: Layout
+    form: Literal["shards", "plain"]
+
+    def spans(self) -> list[tuple[int, slice]]:
+        """The wearer and the frames of each piece."""
+        pixels = sum(np.prod(c.resolution_px) * len(c.names) for c in self.layout.cameras)
+        size, frames = (
+            int(np.clip(PIECE_PIXELS // pixels, 1, PIECE_FRAMES)),
+            self.simulator.protocol.frames,
+        )
+        return [
+            (wearer, slice(start, min(start + size, frames)))
+            for wearer in range(self.simulator.wearers)
+            for start in range(0, frames, size)
+        ]
+
+    def piece(self, index: int, wearer: int, span: slice) -> Piece:
+        schedule, everything = self.simulator.wearing(wearer)
+        states = everything[span]
+        fields = row_fields(schedule, everything, assemble(self.layout).gaze_origin_mm, span)
+        fields["target_mm"] = schedule.target_mm[span]
+        fields["pupil_mm"] = states.pupil_mm
+        fields["lid_opening_mm"] = states.lids_mm[:, 0] - states.lids_mm[:, 1]
+        views = {}
+        for name, camera in _cameras(self.simulator, self.layout).items():
+            parts = []
+            for at in range(0, len(states), camera.chunk_frames):
+                chunk = states[at : at + camera.chunk_frames]
+                radiance = camera.renderer.render(chunk, with_parts=True)
+                image = camera.develop(radiance, chunk, self.simulator.seed, span.start + at)
+                truth = annotate(camera.view, chunk, radiance)
+                parts.append({"image": np.rint(image * 65535).astype(np.uint16)} | truth)
+            views[name] = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+        seen = {
+            name: Counter(PUPIL_STATES[s] for s in view["pupil_state"])
+            for name, view in views.items()
+        }
+        if self.form == "plain":
+            return Piece(*_as_plain(fields, views, span.start), seen)
+        fields |= {
+            f"{name}/{key}": array for name, view in views.items() for key, array in view.items()
+        }
+        return Piece({shards.shard_name(index): shards.shard_bytes(fields)}, [], seen)
+
+
+@lru_cache(maxsize=1)
+def _cameras(simulator: Simulator, layout: Layout) -> dict[str, SimulatedCamera]:
+    return simulator.cameras(layout)
+
+
+def _as_plain(
+    fields: dict[str, Array], views: dict[str, dict[str, Array]], start: int
+) -> tuple[dict[str, bytes], list[list[object]]]:
+    subject, count = str(fields["subject"][0]), len(fields["labels"])
+    files: dict[str, bytes] = {}
+    header: list[object] = ["subject", "session", "split", "left_out", "yaw_deg", "pitch_deg"]
+    rows: list[list[object]] = [
+        [
+            subject,
+            int(session),
+            "test" if held_out else "train",
+            str(reason),
+            *np.round(label, 4).tolist(),
+        ]
+        for session, held_out, reason, label in zip(
+            *(fields[key] for key in ("session", "held_out", "left_out", "labels")), strict=True
+        )
+    ]
+    for number, (name, view) in enumerate(views.items(), start=1):
+        header.append(f"camera.{name}")
+        for i in range(count):
+            stem = f"{subject}/{number}-{file_name(name)}/{start + i:06d}"
+            image = view["image"][i]
+            files[f"{stem}.png"] = cv2.imencode(
+                ".png", image[..., ::-1] if image.ndim == 3 else image
+            )[1].tobytes()
+            files[f"{stem}-mask.png"] = cv2.imencode(".png", view["mask"][i])[1].tobytes()
+            truth = {key: fields[key] for key in ("target_mm", "pupil_mm", "lid_opening_mm")} | view
+            known = {
+                key: _listed(array[i])
+                for key, array in truth.items()
+                if key not in ("image", "mask")
+            }
+            files[f"{stem}.json"] = json.dumps(known).encode()
+            rows[i].append(f"{stem}.png")
+    return files, [header, *rows]
+
+
+def _listed(value: Array) -> object:
+    """For JSON, which has null where an array has NaN."""
+    if value.dtype.kind != "f":
+        return value.tolist()
+    return np.where(np.isnan(value), np.array(None), np.round(np.float64(value), 3)).tolist()
