@@ -10,9 +10,11 @@ import numpy as np
 from simeye.arrays import Array
 from simeye.dataset.images import ArrayImages, Images, Selected
 from simeye.design import geometry
+from simeye.errors import InputError
 
 Unit: TypeAlias = Literal["deg", "px", "cm"]
 UNLABELLED, UNREADABLE, BLINK = "no label", "unreadable image", "blink"
+MAX_VALUES_IN_MEMORY = 500_000_000
 _COLUMNS = ("labels", "subject", "session", "left_out", "target", "time_s", "held_out")
 
 
@@ -57,6 +59,12 @@ class Dataset:
 
     def loaded(self) -> Self:
         """With the images in memory, and unreadable rows marked as left out."""
+        pixels = sum(width * height for width, height in (i.size_px for i in self.images.values()))
+        if len(self) * pixels > MAX_VALUES_IN_MEMORY:
+            raise InputError(
+                f"{len(self):,} frames of {pixels:,} pixels are too much to train on (the limit is "
+                f"{MAX_VALUES_IN_MEMORY:,} values). Lower the resolution or the frames."
+            )
         rows = np.arange(len(self))
         frames = {name: images.read(rows) for name, images in self.images.items()}
         broken = np.any([np.isnan(array[:, 0, 0]) for array in frames.values()], axis=0)

@@ -9,6 +9,7 @@ from simeye.dataset.dataset import Dataset, groups_of
 from simeye.errors import InputError
 
 LEAVE_ONE_OUT_UP_TO, FOLDS, TIME_BLOCKS = 12, 5, 5
+LEAVE_ONE_SUBJECT_OUT_UP_TO = 64
 GAP_FRAMES, GAP_S = 20, 0.1  # left between a block of time and the training frames
 RANDOM_TEST_SHARE = 0.2
 FRAMES_AT_A_TARGET = 10
@@ -88,7 +89,9 @@ def folds(data: Dataset, kind: str, codes: Array, seed: int) -> list[Fold]:
     elif len(np.unique(codes)) < 2:
         raise InputError(f"There is only one {kind}, so none can be held out. Try another --split.")
     else:
-        tests = grouped_masks(codes, FOLDS, stream(seed, "split"))
+        people = len(np.unique(codes)) if kind == "subject" else 0
+        count = people if FOLDS < people <= LEAVE_ONE_SUBJECT_OUT_UP_TO else FOLDS
+        tests = grouped_masks(codes, count, stream(seed, "split"))
     trains = [~_with_gap(data, test) if kind == "time" else ~test for test in tests]
     if not all(mask.any() for mask in tests) or min(mask.sum() for mask in trains) < 2:
         raise InputError(f"{len(data)} usable frames are too few to split by {kind}.")

@@ -15,6 +15,7 @@ from simeye.estimators.networks import FastNetwork
 
 # Inner folds are tried until this many groups have been held out: one group is a poor judge.
 GROUPS_TO_JUDGE_BY = 4
+CLEAR_LOSS = 1.5  # a network this much worse gets no further folds
 
 
 class Auto(Estimator):
@@ -29,7 +30,8 @@ class Auto(Estimator):
             ridge_error += _total_error(KernelRidge(self.seed).refit(train, ridge.setting), test)
             network_error += _total_error(FastNetwork(self.seed).fit(train, groups[~mask]), test)
             judged += len(np.unique(groups[mask]))
-            if judged >= GROUPS_TO_JUDGE_BY or len(np.unique(groups)) == 1:
+            enough = judged >= GROUPS_TO_JUDGE_BY or len(np.unique(groups)) == 1
+            if enough or network_error > CLEAR_LOSS * ridge_error:
                 break
         network_wins = network_error < ridge_error
         self.chosen = FastNetwork(self.seed).fit(data, groups) if network_wins else ridge

@@ -14,9 +14,19 @@ LOG_FLOOR = 0.01  # of the converter's range, so that black stays finite
 
 class Estimator(ABC):
     name: str
+    full_resolution = False  # whether it wants a recording's own pixels when no layout is given
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
+
+    @classmethod
+    def prepare(cls, data: Dataset) -> Dataset:
+        """Work on each frame that is done once, before any split, and so must not read labels.
+
+        It keeps every row. It may replace images with features in `extras`, and may give reasons
+        to leave rows out. What it returns is in memory, and is what `fit` and `predict` receive.
+        """
+        return data.loaded()
 
     @abstractmethod
     def fit(self, data: Dataset, groups: Array) -> Self:

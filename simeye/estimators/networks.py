@@ -13,6 +13,8 @@ from simeye.arrays import Array, stream
 from simeye.dataset.dataset import Dataset
 from simeye.estimators.base import Estimator, Scaling
 
+HUBER = 0.05  # where the loss turns from square to linear, in standard deviations of the labels
+
 
 def _device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -81,11 +83,20 @@ def _tensor(values: Array) -> Tensor:
 
 
 def _batches(
-    pixels: Tensor, labels: Tensor, size: int, epochs: int, rng: np.random.Generator
+    pixels: Tensor,
+    labels: Tensor,
+    size: int,
+    epochs: int,
+    rng: np.random.Generator,
+    *,
+    whole: bool = False,
 ) -> Iterator[tuple[Tensor, Tensor]]:
+    """With `whole`, an epoch's last few frames are dropped so that every batch is full."""
+    count = len(pixels) - (len(pixels) % size if whole and len(pixels) > size else 0)
     for _ in range(epochs):
-        order = torch.as_tensor(rng.permutation(len(pixels)), device=pixels.device)
-        yield from zip(pixels[order].split(size), labels[order].split(size), strict=True)
+        order = torch.as_tensor(rng.permutation(len(pixels))[:count], device=pixels.device)
+        shuffled = (values.index_select(0, order).split(size) for values in (pixels, labels))
+        yield from zip(*shuffled, strict=True)
 
 
 class InvisibleEye(Network):
@@ -106,29 +117,57 @@ class InvisibleEye(Network):
 
 
 class FastNetwork(Network):
-    """Two smooth layers over all cameras' pixels, under one cycle of AdamW."""
+    """Two smooth layers over all cameras' log pixels, under one cycle of AdamW.
+
+    A step is so small that autograd and `torch.optim` would take most of its time, and seconds to
+    import, so the gradient and the update are written out on one flat vector.
+    """
 
     name = "network"
-    width, learning_rate, weight_decay, batch_size, epochs = 96, 0.014, 0.05, 64, 45
+    width, learning_rate, weight_decay = 64, 0.016, 0.05
+    batch_size, steps = 96, 700  # for 1,280 frames; both grow slowly with more
     logarithmic = True
 
     def _build(self, stack_pixels: list[int], rng: np.random.Generator) -> nn.Module:
-        first, second = (
-            _dense(sum(stack_pixels), self.width, rng),
-            _dense(self.width, self.width, rng),
-        )
-        return nn.Sequential(first, nn.SiLU(), second, nn.SiLU(), _dense(self.width, 2, rng))
+        sizes = [(sum(stack_pixels), self.width), (self.width, self.width), (self.width, 2)]
+        first, second, last = (_dense(*size, rng) for size in sizes)
+        return nn.Sequential(first, nn.SiLU(), second, nn.SiLU(), last)
 
+    @torch.inference_mode()
     def _train(self, pixels: Tensor, labels: Tensor, rng: np.random.Generator) -> None:
-        optimiser = torch.optim.AdamW(
-            self.module.parameters(), betas=(0.9, 0.99), weight_decay=self.weight_decay, fused=True
-        )
-        steps = self.epochs * math.ceil(len(pixels) / self.batch_size)
-        for step, (x, y) in enumerate(_batches(pixels, labels, self.batch_size, self.epochs, rng)):
-            done = (step + 0.5) / steps
-            optimiser.param_groups[0]["lr"] = self.learning_rate * min(
-                done / 0.15, (1 - done) / 0.85
-            )
-            optimiser.zero_grad()
-            nn.functional.smooth_l1_loss(self.module(x), y, beta=0.05).backward()
-            optimiser.step()
+        parameters = list(self.module.parameters())
+        flat = nn.utils.parameters_to_vector(parameters)
+        gradient, mean, square = (torch.zeros_like(flat) for _ in range(3))
+        weights, slopes = (_views(vector, parameters) for vector in (flat, gradient))
+        growth = max(len(pixels) / 1280, 1) ** 0.5
+        size, steps = round(self.batch_size * growth**0.5), round(self.steps * growth)
+        batches = _batches(pixels, labels, size, steps, rng, whole=True)
+        for step, (x, y) in zip(range(1, steps + 1), batches, strict=False):
+            huber_gradient(weights, slopes, x, y)
+            done = (step - 0.5) / steps
+            rate = self.learning_rate * min(done / 0.15, (1 - done) / 0.85)
+            mean.lerp_(gradient, 0.1)
+            square.lerp_(gradient.square_().add_(1e-14), 0.01)
+            unbiased = rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+            flat.mul_(1 - rate * self.weight_decay).addcdiv_(mean, square.sqrt(), value=-unbiased)
+        for parameter, value in zip(parameters, weights, strict=True):
+            parameter.copy_(value)
+
+
+def _views(flat: Tensor, like: list[nn.Parameter]) -> list[Tensor]:
+    pieces = flat.split([tensor.numel() for tensor in like])
+    return [piece.view_as(tensor) for piece, tensor in zip(pieces, like, strict=True)]
+
+
+def huber_gradient(weights: list[Tensor], slopes: list[Tensor], x: Tensor, y: Tensor) -> None:
+    """Writes to `slopes` the gradient of FastNetwork's summed Huber loss."""
+    inputs, sums = [x], []
+    for layer in (0, 2):
+        sums.append(nn.functional.linear(inputs[-1], weights[layer], weights[layer + 1]))
+        inputs.append(nn.functional.silu(sums[-1]))
+    back = nn.functional.linear(inputs[-1], weights[4], weights[5]).sub_(y).clamp_(-HUBER, HUBER)
+    for layer in (4, 2, 0):
+        torch.mm(back.t(), inputs.pop(), out=slopes[layer])
+        torch.sum(back, 0, out=slopes[layer + 1])
+        if sums:
+            back = torch.ops.aten.silu_backward.default(back.mm(weights[layer]), sums.pop())

@@ -63,7 +63,8 @@ class DaskWorkers(Workers):
     def first_done(self, futures: list["Future[Any]"]) -> list["Future[Any]"]:
         from distributed import wait
 
-        done = wait(futures, return_when="FIRST_COMPLETED").done
+        with self.client.as_current():
+            done = wait(futures, return_when="FIRST_COMPLETED").done
         return [future for future in futures if future in done]
 
 

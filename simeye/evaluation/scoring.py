@@ -18,7 +18,6 @@ from simeye.evaluation.intervals import Error
 
 SEEN = "seen"  # an extra column of a Dataset: rows that may train a model but never test one
 ABSTAINED = "no estimate"
-MAX_VALUES_IN_MEMORY = 500_000_000  # pixels of one person, or of everyone with the subject split
 
 
 @dataclass(frozen=True)
@@ -103,12 +102,6 @@ def score(
     """
     kind = split or splits.default_split(data)
     people = [np.arange(len(data))] if kind == "subject" else groups_of(data.subject)
-    pixels = sum(width * height for width, height in (i.size_px for i in data.images.values()))
-    if max(map(len, people)) * pixels > MAX_VALUES_IN_MEMORY:
-        raise InputError(
-            f"{max(map(len, people)):,} frames of {pixels:,} pixels are too much to train on "
-            f"(the limit is {MAX_VALUES_IN_MEMORY:,} values). Lower the resolution or the frames."
-        )
     pools = _thread_pools(estimator)
     left_out: list[dict[str, int]] = []
     shared: list[bool] = []
@@ -118,9 +111,11 @@ def score(
         left_out.append(person.left_out_counts())
         if not person.usable.any():
             return []
-        person = person.select(person.usable).loaded()
+        person = estimator_class(estimator).prepare(person.select(person.usable))
         left_out.append(person.left_out_counts())
         person = person.select(person.usable)
+        if not len(person):
+            return []
         try:
             codes = splits.groups(person, kind)
             folds = _unseen(splits.folds(person, kind, codes, seed), person)
