@@ -4,9 +4,14 @@ import zlib
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
+
+
+def singles(values: ArrayLike) -> Array:
+    """Contiguous float32, as compiled code and OpenGL take it."""
+    return np.ascontiguousarray(values, dtype=np.float32)
 
 
 def stream(seed: int, *path: int | str) -> np.random.Generator:

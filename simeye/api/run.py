@@ -60,7 +60,7 @@ def run(
     stages = Stages.of(study)
     proposer = (Swept if study.sweep else Sampled)(study, stages.recording)
     with open_store(out) as store:
-        folder.claim(store, study, stages.recording and stages.recording.digest())
+        folder.claim(store, study, stages.recording.digest() if stages.recording else None)
         proposer.total = max(
             proposer.total, store.facts().get("trials", 0)
         )  # never fewer than before

@@ -15,9 +15,8 @@ def main() -> None:
     try:
         app(prog_name="simeye")
     except (InputError, OSError) as error:
-        about_file = isinstance(error, OSError) and error.filename
-        print(
-            f"Error: {f'{error.filename}: {error.strerror}.' if about_file else error}",
-            file=sys.stderr,
-        )  # type: ignore[union-attr]
+        message = str(error)
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}."
+        print(f"Error: {message}", file=sys.stderr)
         sys.exit(2)

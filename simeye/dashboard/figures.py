@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 import trimesh
 
-from simeye.arrays import Array
+from simeye.arrays import Array, singles
 from simeye.dashboard import style
 from simeye.design import geometry, mount
 from simeye.design.frame import Frame
@@ -110,8 +110,8 @@ def layouts_figure(rigs: Sequence[Rig]) -> go.Figure:
 
 
 def _surface(solid: trimesh.Trimesh, **look: object) -> go.Mesh3d:
-    x, y, z = np.float32(solid.vertices).T
-    i, j, k = np.int32(solid.faces).T
+    x, y, z = singles(solid.vertices).T
+    i, j, k = solid.faces.astype(np.int32).T
     lighting = {"ambient": 0.72, "diffuse": 0.45, "specular": 0.05, "fresnel": 0.0}
     return go.Mesh3d(x=x, y=y, z=z, i=i, j=j, k=k, hoverinfo="skip", lighting=lighting, **look)
 

@@ -31,10 +31,14 @@ class CameraViews:
     true: Array  # what the estimator gets
 
 
+def eight_bits(shares: Array) -> Array:
+    return np.rint(255 * np.nan_to_num(shares).clip(0, 1)).astype(np.uint8)
+
+
 def displayed(linear: Array) -> Array:
     """Eight bits with a screen's gamma; a dim set of frames is brightened as a whole."""
     white = min(float(np.quantile(linear, 0.99)) * 1.15, 1.0) or 1.0
-    return np.uint8(255 * np.clip(linear / white, 0, 1) ** (1 / DISPLAY_GAMMA) + 0.5)
+    return eight_bits(np.clip(linear / white, 0, 1) ** (1 / DISPLAY_GAMMA))
 
 
 def simulated_views(
@@ -89,10 +93,7 @@ def recorded_views(recording: Recording, layout: Layout) -> list[CameraViews]:
     return [
         CameraViews(
             name,
-            *(
-                np.uint8(255 * d.images[name].read(rows)[..., None].clip(0, 1))
-                for d in (sharp, data)
-            ),
+            *(eight_bits(d.images[name].read(rows)[..., None]) for d in (sharp, data)),
         )
         for name in data.images
     ]

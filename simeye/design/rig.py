@@ -103,6 +103,10 @@ class Rig:
     def frame(self) -> Frame:
         return self.layout.frame
 
+    @property
+    def parts(self) -> tuple[PlacedCamera | PlacedLight, ...]:
+        return (*self.cameras, *self.lights)
+
     def lights_for(self, camera: PlacedCamera) -> tuple[PlacedLight, ...]:
         """The lights in the camera's band and on its side of the nose."""
         infrared = camera.spec.band == "infrared"

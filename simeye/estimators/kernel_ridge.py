@@ -4,7 +4,9 @@ The kernel is expanded on landmark frames (Nystroem's method), so time grows in 
 frames. One Gram matrix then serves every inner fold and every penalty.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -12,10 +14,13 @@ from scipy.linalg import cholesky, lapack, solve_triangular
 
 from simeye.arrays import Array, stream
 from simeye.dataset.dataset import Dataset
+from simeye.dataset.images import Reduced
 from simeye.dataset.splits import grouped_masks
 from simeye.estimators.base import Estimator, Scaling
 
 WIDTHS = (0.004, 0.012, 0.04, 0.12, 0.4, 1.2)  # gamma, on mean squared pixel differences
+# Fine pixels change abruptly under slippage, which suits a kernel badly, so pooling is tuned too.
+POOLED_SIDES_PX = (5, 10)
 PENALTIES = 10.0 ** np.arange(-10, -1.5, 1.0)  # per frame
 TUNING_LANDMARKS, TUNING_FRAMES, INNER_FOLDS = 128, 2000, 4
 LANDMARKS = (512, 1536)  # a tenth of the frames, within these bounds
@@ -26,6 +31,7 @@ _CHUNK = 8192
 @dataclass(frozen=True, order=True)
 class Setting:
     error: float  # on the inner folds, in the labels' unit
+    side_px: int
     logarithmic: bool
     width: float
     penalty: float
@@ -61,15 +67,13 @@ class KernelRidge(Estimator):
     name = "kernel-ridge"
 
     def fit(self, data: Dataset, groups: Array) -> Self:
-        pixels, rng = np.hstack(data.pixels()), stream(self.seed, "kernel-ridge")
-        order = rng.permutation(len(data))
-        tuning = order[:TUNING_FRAMES]
-        self.setting = _tune(pixels[tuning], data.labels[tuning], groups[tuning], rng)
-        return self.refit(data, self.setting)
+        rng = stream(self.seed, "kernel-ridge")
+        rows = rng.permutation(len(data))[:TUNING_FRAMES]
+        return self.refit(data, _tune(data.select(rows), groups[rows], rng))
 
     def refit(self, data: Dataset, setting: Setting) -> Self:
         """Fit with a setting that is already chosen."""
-        pixels = np.hstack(data.pixels())
+        self.setting, pixels = setting, pooled(data, setting.side_px)
         self._scaling, self._mean = (
             Scaling.of(pixels, setting.logarithmic),
             data.labels.mean(axis=0),
@@ -88,12 +92,23 @@ class KernelRidge(Estimator):
         return self
 
     def predict(self, data: Dataset) -> Array:
-        scaled = self._scaling(np.hstack(data.pixels()))
+        scaled = self._scaling(pooled(data, self.setting.side_px))
         chunks = np.array_split(scaled, len(scaled) // _CHUNK + 1)
         return (
             np.vstack([self._expansion.kernel(chunk) @ self._weights for chunk in chunks])
             + self._mean
         )
+
+
+def pooled(data: Dataset, side_px: int) -> Array:
+    """All cameras' pixels, each image first averaged down to at most this side."""
+    images = {
+        name: Reduced(full, (min(full.size_px[0], side_px), min(full.size_px[1], side_px)))
+        if max(full.size_px) > side_px
+        else full
+        for name, full in data.images.items()
+    }
+    return np.hstack(replace(data, images=images).pixels())
 
 
 def inner_masks(groups: Array, rng: np.random.Generator) -> list[Array]:
@@ -102,13 +117,18 @@ def inner_masks(groups: Array, rng: np.random.Generator) -> list[Array]:
     return grouped_masks(codes, INNER_FOLDS, rng)
 
 
-def _tune(pixels: Array, labels: Array, groups: Array, rng: np.random.Generator) -> Setting:
-    """Picks linear or log pixels at a middle width, then walks the widths downhill."""
-    masks, centred = inner_masks(groups, rng), labels - labels.mean(axis=0)
-    scaled = [Scaling.of(pixels, logarithmic)(pixels) for logarithmic in (False, True)]
+def _tune(data: Dataset, groups: Array, rng: np.random.Generator) -> Setting:
+    """Picks linear or log pixels at a middle width, then walks pooling and width downhill."""
+    masks, labels = inner_masks(groups, rng), data.labels
+    centred = labels - labels.mean(axis=0)
 
-    def best_at(logarithmic: bool, width: float) -> Setting:
-        values = scaled[logarithmic]
+    @cache
+    def scaled(side_px: int, logarithmic: bool) -> Array:
+        pixels = pooled(data, side_px)
+        return Scaling.of(pixels, logarithmic)(pixels)
+
+    def best_at(side_px: int, logarithmic: bool, width: float) -> Setting:
+        values = scaled(side_px, logarithmic)
         features = _Expansion(values[:TUNING_LANDMARKS], width).features(values)
         parts = [(features[mask], centred[mask]) for mask in masks]
         sums = [(x.T @ x, x.T @ y) for x, y in parts]
@@ -119,16 +139,22 @@ def _tune(pixels: Array, labels: Array, groups: Array, rng: np.random.Generator)
             weights = np.stack([_ridge(*rest, p * (len(labels) - len(y))) for p in PENALTIES])
             errors += np.linalg.norm(x @ weights - y, axis=-1).sum(axis=-1)
         best = int(errors.argmin())
-        return Setting(errors[best] / len(labels), logarithmic, width, PENALTIES[best])
+        error, penalty = float(errors[best] / len(labels)), float(PENALTIES[best])
+        return Setting(error, side_px, logarithmic, width, penalty)
 
-    start = len(WIDTHS) // 2 - 1
-    best = min(best_at(logarithmic, WIDTHS[start]) for logarithmic in (False, True))
-    for onward in (WIDTHS[start + 1 :], WIDTHS[:start][::-1]):
-        for width in onward:
-            tried = best_at(best.logarithmic, width)
+    def downhill(best: Setting, steps: Iterable[tuple[int, float]]) -> Setting:
+        for side_px, width in steps:
+            tried = best_at(side_px, best.logarithmic, width)
             if tried >= best:
                 break
             best = tried
-        if best.width != WIDTHS[start]:
-            break
-    return best
+        return best
+
+    full = max(max(images.size_px) for images in data.images.values())
+    sides, start = [*(side for side in POOLED_SIDES_PX if side < full), full], len(WIDTHS) // 2 - 1
+    best = min(best_at(sides[0], logarithmic, WIDTHS[start]) for logarithmic in (False, True))
+    best = downhill(best, [(side, best.width) for side in sides[1:]])
+    narrower = downhill(best, [(best.side_px, width) for width in WIDTHS[start + 1 :]])
+    if narrower is not best:
+        return narrower
+    return downhill(best, [(best.side_px, width) for width in WIDTHS[:start][::-1]])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from simeye.arrays import Array
 from simeye.design import geometry, mount
@@ -32,7 +33,7 @@ class Problem:
 def refuse_nonsense(layout: Layout) -> Rig:
     """The rig, unless it makes no sense to simulate."""
     rig = assemble(layout)
-    for part in (*rig.cameras, *rig.lights):
+    for part in rig.parts:
         where = f"{layout.name}: {_called(part)}: position_mm"
         if np.linalg.norm(part.position_mm) < 1:
             raise InputError(
@@ -49,8 +50,7 @@ def refuse_nonsense(layout: Layout) -> Rig:
 
 
 def problems(rig: Rig) -> tuple[Problem, ...]:
-    parts: tuple[PlacedCamera | PlacedLight, ...] = (*rig.cameras, *rig.lights)
-    found = []
+    parts, found = rig.parts, []
     for a, b in combinations(parts, 2):
         needed = a.radius_mm + b.radius_mm + PART_GAP_MM
         apart = float(np.linalg.norm(a.position_mm - b.position_mm))
@@ -67,8 +67,6 @@ def problems(rig: Rig) -> tuple[Problem, ...]:
 
 def notes(rig: Rig) -> tuple[str, ...]:
     """What a builder should know, short of a reason not to build."""
-    from scipy.spatial import KDTree
-
     distances = KDTree(mount.surface_points(rig.frame)).query(_positions(rig.cameras))[0]
     found = [
         f"{_called(camera)} is {distance:.0f} mm from the frame, and needs a bracket"

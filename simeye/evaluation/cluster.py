@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from simeye.errors import InputError
 from simeye.package import code_digest
@@ -58,7 +58,8 @@ class DaskWorkers(Workers):
         return self.client.scatter([value], broadcast=True, hash=False)[0]
 
     def submit(self, function: Callable[..., Result], *arguments: Any) -> "Future[Result]":
-        return self.client.submit(_on_worker, model_digest(), function, *arguments, pure=False)
+        future = self.client.submit(_on_worker, model_digest(), function, *arguments, pure=False)
+        return cast("Future[Result]", future)
 
     def first_done(self, futures: list["Future[Any]"]) -> list["Future[Any]"]:
         from distributed import wait

@@ -42,8 +42,9 @@ class Evidence:
         models = ", ".join(f"{count} {name}" for name, count in self.models.items())
         return (
             f"Split by {self.split}: {splits.DESCRIPTIONS[self.split]}{shared}. "
-            f"Each model trained on {self.train_frames:,} frames from {_some(self.train_sessions, 'session')} "
-            f"(models: {models}). {self.test_frames:,} test frames of {_some(self.subjects, 'subject')}; "
+            f"Each model trained on {self.train_frames:,} frames from "
+            f"{_some(self.train_sessions, 'session')} (models: {models}). "
+            f"{self.test_frames:,} test frames of {_some(self.subjects, 'subject')}; "
             f"the mean and interval are over {_some(self.units, self.interval_over)}."
             + (f" Frames left out: {left_out}." if left_out else "")
         )

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 import trimesh
 
-from simeye.arrays import Array
+from simeye.arrays import Array, singles
 from simeye.design.mount import ring_faces
 from simeye.eye import anatomy, lashes
 from simeye.eye.anatomy import Face, Lids
@@ -20,7 +20,7 @@ _OUTER_MM, _TOP_MM, _BOTTOM_MM = 105.0, 46.0, -52.0  # the patch's bounds on tha
 
 def clearance_mm(wearer: Wearer, points_mm: Array) -> Array:
     """Roughly how far head-frame points are from the skin; negative inside the head."""
-    return _distances(wearer.face, np.float32(points_mm - [wearer.face.half_ipd, 0, 0]))
+    return _distances(wearer.face, singles(points_mm - [wearer.face.half_ipd, 0, 0]))
 
 
 @lru_cache(maxsize=32)
@@ -42,7 +42,7 @@ def lid_margins(wearer: Wearer, lids: Lids | Array, points: int) -> tuple[Array,
     turn = np.linspace(0, 2 * np.pi, points, endpoint=False)
     many = np.asarray(lids, np.float32).reshape(-1, 2)
     edges = _margins(
-        wearer.face, wearer.eyeball.radius, many, np.float32([np.cos(turn), np.sin(turn)])
+        wearer.face, wearer.eyeball.radius, many, singles([np.cos(turn), np.sin(turn)])
     )
     outer, inner = edges.reshape(2, *np.shape(lids)[:-1], points, 3).astype(float)
     return outer, inner
@@ -73,7 +73,7 @@ def lash_strands(wearer: Wearer, lids: Lids) -> trimesh.Trimesh:
     """Each lash as a tapering three-sided tube."""
     table = lashes.strands(wearer, 6)
     strands, points = table.shape[1:]
-    line = _lash_points(wearer.face, Lids(*np.float32(lids)), table.reshape(lashes.ROWS, -1))
+    line = _lash_points(wearer.face, Lids(*singles(lids)), table.reshape(lashes.ROWS, -1))
     turn = np.arange(3) * 2 * np.pi / 3
     section = np.stack([np.cos(turn), np.sin(turn), np.zeros(3)], axis=-1)
     vertices = line[:, None] + 0.6 * table[lashes.THICKNESS].reshape(-1, 1, 1) * section
@@ -99,7 +99,7 @@ def _patch(face: Face, inner: Array, rings: int, growth: float) -> Array:
     share = np.expm1(growth * np.linspace(0, 1, rings))[:, None, None] / np.expm1(growth)
     plane = start + (end - start) * share
     through = np.dstack([plane, np.full(plane.shape[:2], _PLANE_Z_MM)]).reshape(-1, 3)
-    return _skin_points(face, np.float32(hub), np.float32(through)).reshape(rings, -1, 3)
+    return _skin_points(face, singles(hub), singles(through)).reshape(rings, -1, 3)
 
 
 @kernel

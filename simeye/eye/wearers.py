@@ -3,15 +3,12 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeVar
 
 import numpy as np
 
-from simeye.arrays import Array, stream
+from simeye.arrays import Array, singles, stream
 from simeye.design.geometry import CORNEAL_APEX_MM, NOMINAL_HALF_IPD_MM
 from simeye.eye.anatomy import Eyeball, Face
-
-Shape = TypeVar("Shape", Face, Eyeball)
 
 # Albedos at these wavelengths, for the lightest and the darkest of each tissue.
 _WAVELENGTHS_NM = (460, 540, 610, 850, 940)
@@ -78,17 +75,13 @@ def _between(table: tuple[tuple[float, ...], ...], tone: float) -> Array:
     return np.exp([np.interp(tone, stops, column) for column in np.log(table).T])
 
 
-def _single(shape: Shape) -> Shape:
-    return shape._make(np.float32(shape))
-
-
 def eyeball(radius: float, cornea_radius: float, limbus_radius: float, chamber: float) -> Eyeball:
     """The cornea meets the globe at the limbus; `chamber` runs from its apex to the iris."""
     offset = math.sqrt(radius**2 - limbus_radius**2) - math.sqrt(
         cornea_radius**2 - limbus_radius**2
     )
     iris_offset = offset + cornea_radius - chamber
-    return _single(Eyeball(radius, cornea_radius, offset, iris_offset, limbus_radius))
+    return Eyeball(*singles([radius, cornea_radius, offset, iris_offset, limbus_radius]))
 
 
 def _wearer(name: str, rng: np.random.Generator | None) -> Wearer:
@@ -127,7 +120,7 @@ def _wearer(name: str, rng: np.random.Generator | None) -> Wearer:
     iris_tone = min(uniform() * 0.95 + skin_tone * 0.9 + epicanthus * 0.6, 0.7 + 0.3 * uniform())
     return Wearer(
         name=name,
-        face=_single(face),
+        face=Face(*singles(face)),
         eyeball=globe,
         kappa_deg=(normal(5.0, 1.3), normal(2.0, 1.0)),
         upper_lid_mm=normal(4.35, 0.75) - 0.6 * hooding - 0.6 * epicanthus,

@@ -70,16 +70,16 @@ def shade_lashes(
     for i in range(BLOCK):
         x, y = get(block, _COLUMN, i) + 1.0, get(block, _ROW, i) + 1.0
         if x > 0.0 and y > 0.0 and x < width + 1 and y < height + 1:
-            column, row = np.uint32(x), np.uint32(y)
+            left, top = np.uint32(x), np.uint32(y)
             behind = reach[
                 min(max(int(y - 0.5), 0), height - 1), min(max(int(x - 0.5), 0), width - 1)
             ]
             cover = get(block, _COVER, i) * saturate(behind - get(block, _REACH, i) + 1.3)
             x, y = x - np.floor(x), y - np.floor(y)
-            depth[row, column] += cover * (1.0 - x) * (1.0 - y)
-            depth[row, column + 1] += cover * x * (1.0 - y)
-            depth[row + 1, column] += cover * (1.0 - x) * y
-            depth[row + 1, column + 1] += cover * x * y
+            depth[top, left] += cover * (1.0 - x) * (1.0 - y)
+            depth[top, left + 1] += cover * x * (1.0 - y)
+            depth[top + 1, left] += cover * (1.0 - x) * y
+            depth[top + 1, left + 1] += cover * x * y
 
 
 @inline

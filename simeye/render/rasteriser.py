@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import trimesh
 
-from simeye.arrays import Array
+from simeye.arrays import Array, singles
 from simeye.design import geometry, mount
 from simeye.eye import mesh
 from simeye.eye.anatomy import MISS
@@ -127,9 +127,7 @@ class Rasteriser(RayTracer):
         edges = geometry.unit(
             [[1, 0, -self._span], [-1, 0, -self._span], [0, 1, -self._span], [0, -1, -self._span]]
         )
-        normals = np.float32(
-            poses[:, :3, :3] @ edges.T
-        )  # (frame, 3, edge), pointing out of the view
+        normals = singles(poses[:, :3, :3] @ edges.T)  # (frame, 3, edge), pointing out of the view
         offsets = np.einsum("fi,fie->fe", poses[:, :3, 3], normals).astype(np.float32)
         beyond = np.stack(
             [(vertices @ normals[..., e].T - offsets[:, e]).min(axis=1) > 0 for e in range(4)], -1

@@ -14,7 +14,7 @@ import numpy as np
 
 from simeye.arrays import Array
 from simeye.design.sensor import native_intrinsics
-from simeye.eye.compiled import inline, kernel
+from simeye.eye.compiled import inline, kernel, single
 from simeye.eye.vectors import larger, smaller
 from simeye.render.radiance import Radiance
 from simeye.render.view import View
@@ -92,8 +92,8 @@ class SensorModel:
         factor = view.quality.samples_per_pixel
         native_samples = factor / view.camera.native_per_pixel[0]
         # Photosites larger than a sample saturate as wholes, after the sum.
-        ceiling = np.float32(1.0 if native_samples < factor else 1e9)
-        spot = np.float32(math.hypot(self.blur_samples, 0.29 * min(native_samples, 1.0)))
+        ceiling = single(1.0 if native_samples < factor else 1e9)
+        spot = single(math.hypot(self.blur_samples, 0.29 * min(native_samples, 1.0)))
         _collect(np.ascontiguousarray(image), radiance.glints, self.response, ceiling, spot, out)
         level = np.minimum(out[0], 1)
         return level, np.where(out[0] < 1, out[1], 0)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from simeye.arrays import Array
+from simeye.arrays import Array, singles
 from simeye.design import geometry, mount
 from simeye.eye import cornea
-from simeye.eye.compiled import kernel
+from simeye.eye.compiled import kernel, single
 from simeye.eye.vectors import vec
 from simeye.render import obstacles
 from simeye.render.view import LENS_TRANSMITTANCE, View
@@ -30,7 +30,7 @@ def lens_glints(view: View) -> Array:
             ):
                 centre = geometry.transformed(lens, [0, 0, height - radius])
                 p, spread, size = _reflect(
-                    np.float32([centre, camera.position_mm, light.position_mm]), np.float32(radius)
+                    singles([centre, camera.position_mm, light.position_mm]), single(radius)
                 )
                 if not obstacles.within_lens(frame, geometry.transformed(np.linalg.inv(lens), p)):
                     continue

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from simeye.arrays import Array
+from simeye.arrays import Array, singles
 from simeye.eye import cornea, mesh
 from simeye.eye.anatomy import Eyeball
 from simeye.eye.compiled import kernel
@@ -26,7 +26,7 @@ _HIDDEN_BY = {
 _TURN = np.linspace(0, 2 * np.pi, OUTLINE_POINTS, endpoint=False)
 _CIRCLE = np.stack([np.cos(_TURN), np.sin(_TURN)], axis=-1)
 # The pupil's centre, points that share out its area, and its rim, in pupil radii.
-_PUPIL_POINTS = np.float32(np.vstack([[0, 0], 0.45 * _CIRCLE[::4], 0.8 * _CIRCLE[1::2], _CIRCLE]))
+_PUPIL_POINTS = singles(np.vstack([[0, 0], 0.45 * _CIRCLE[::4], 0.8 * _CIRCLE[1::2], _CIRCLE]))
 _INSIDE = slice(0, -OUTLINE_POINTS)
 
 
@@ -67,7 +67,7 @@ def annotate(view: View, states: States, radiance: Radiance) -> dict[str, Array]
         "pupil_state": np.where(seen_share >= 0.5, 0, counts[:, 1:].argmax(axis=1) + 1).astype(
             np.uint8
         ),
-        "glints_px": np.where(shown[..., None], glint_px, np.float32("nan")),
+        "glints_px": np.where(shown[..., None], glint_px, singles("nan")),
         "lid_landmarks_px": pixels(mesh.lid_margins(wearer, scene.lids, OUTLINE_POINTS)[0]),
         "limbus_landmarks_px": pixels(limbus @ scene.socket_from_eye.swapaxes(1, 2)),
         "optical_axis": np.einsum("ni,nij->nj", scene.socket_from_eye[:, :, 2], rotation),
@@ -76,7 +76,7 @@ def annotate(view: View, states: States, radiance: Radiance) -> dict[str, Array]
 
 
 def _within(pixels: Array, size_px: tuple[int, int]) -> Array:
-    return ((pixels > -0.5) & (pixels < np.subtract(size_px, 0.5))).all(axis=-1)
+    return np.abs((pixels + 0.5) / size_px - 0.5).max(axis=-1) < 0.5
 
 
 def _causes(samples: Array, parts: Array) -> Array:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from simeye.arrays import Array
+from simeye.arrays import Array, singles
 from simeye.design import geometry
 from simeye.design.frame import Frame
 from simeye.design.intrinsics import Intrinsics
@@ -75,9 +75,7 @@ class View:
     def projection(self) -> tuple[float, ...]:
         """What compiled code needs to project a point: see `projection.project`."""
         grid = self.grid
-        return tuple(
-            np.float32([*grid.focal_px, *grid.centre_px, *grid.distortion, grid.max_tangent])
-        )
+        return tuple(singles([*grid.focal_px, *grid.centre_px, *grid.distortion, grid.max_tangent]))
 
     @cached_property
     def wavelengths_nm(self) -> tuple[float, ...]:

@@ -78,7 +78,7 @@ def claim(store: Store, study: Study, data_digest: str | None) -> None:
         "source": {"content": data_digest},
         "simeye code": model_digest(),
     }
-    del identity["search"]["trials"]
+    identity["search"] = study.search.model_dump(mode="json", exclude={"trials"})
     facts = store.facts()
     if "identity" not in facts:
         store.note(
@@ -170,7 +170,8 @@ def _trials_csv(trials: Sequence[Trial], reported: Mapping[int, Score]) -> str:
         screened, cost, score = trial.screened, trial.cost, reported.get(trial.number)
         rows.append(
             [
-                trial.number, screened and screened.mean, score and score.error.mean, screened and screened.unit,
+                trial.number, screened and screened.mean, score and score.error.mean,
+                screened and screened.unit,
                 cost.cameras, cost.pixels, cost.data_rate_kbit_s, cost.power_mw,
                 "; ".join(problem.message for problem in trial.problems),
                 *(trial.params.get(name) for name in names),

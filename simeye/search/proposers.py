@@ -40,7 +40,7 @@ class Sampled:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.study, self.total = study, study.search.trials
         self._space = space_of(study, recording)
-        directions = ["minimize"] * (1 + len(study.search.objectives))
+        directions = [optuna.study.StudyDirection.MINIMIZE] * (1 + len(study.search.objectives))
         self._optuna = optuna.create_study(
             study_name=study.name, directions=directions, sampler=RandomSampler()
         )

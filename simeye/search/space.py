@@ -106,7 +106,8 @@ class RecordingSpace:
         self.study, self.recording = study, recording
         if study.space.cameras[0] > len(recording.native_px):
             raise InputError(
-                f"{recording.path}: has {len(recording.native_px)} cameras, fewer than space.cameras asks for."
+                f"{recording.path}: has {len(recording.native_px)} cameras, "
+                "fewer than space.cameras asks for."
             )
 
     def __call__(self, trial: Trial) -> Layout:
