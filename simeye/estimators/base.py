@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from simeye.arrays import Array
 from simeye.dataset.dataset import Dataset
+from simeye.errors import InputError
 
 LOG_FLOOR = 0.01  # of the converter's range, so that black stays finite
+State: TypeAlias = dict[str, Array]
 
 
 class Estimator(ABC):
@@ -35,6 +37,15 @@ class Estimator(ABC):
     @abstractmethod
     def predict(self, data: Dataset) -> Array:
         """Labels (n, 2); NaN where the estimator abstains."""
+
+    def state(self) -> State:
+        """All that `predict` needs after `fit`, as arrays of numbers or text, to be saved."""
+        raise InputError(f"A {self.name} model cannot be saved. Choose another --estimator.")
+
+    @classmethod
+    def restore(cls, state: State) -> "Estimator":
+        """A fitted estimator from its `state`."""
+        raise InputError(f"A {cls.name} model cannot be loaded.")
 
 
 @dataclass(frozen=True, eq=False)
