@@ -21,7 +21,7 @@ MIN_ASPECT = 0.3  # a pupil seen from 75 degrees
 MIN_FILL = 0.7  # of its ellipse, by a thresholded blob
 MIN_CONTRAST = 0.1  # the step at the rim, as a share of the way from darkest to median
 MAX_UNEVENNESS = 0.5  # of the inside, against that step; an iris has a pupil in it
-MAX_SLOPE = 0.6  # further brightening beyond the rim, against that up to it: a shadow fades out
+MAX_SLOPE = 0.3  # further brightening beyond the rim, against that step: a shadow fades out
 MIN_SURROUND = 0.12  # like MIN_CONTRAST, but nearly all the way round: a crease has dark ends
 MIN_CONFIDENCE = 0.6
 _TURN = np.linspace(0, 2 * np.pi, 40, endpoint=False)
@@ -149,10 +149,10 @@ def _fit(image: Array, ellipse: _Ellipse, span: float) -> tuple[float, Pupil] | 
     rings = (sizes[:, None] * _CIRCLE) @ directions + ellipse[0]
     *inside, outside, beyond = _sample(image, rings)
     dark, usual = np.quantile(inside, [0.03, 0.65])
-    confidence, rise = float(kept.mean()), float(np.median(outside - usual))
+    confidence = float(kept.mean())
     if confidence < MIN_CONFIDENCE or usual - dark > MAX_UNEVENNESS * step:
         return None
-    if np.median(beyond - outside) > MAX_SLOPE * rise:
+    if np.quantile(beyond - outside, 0.3) > MAX_SLOPE * step:
         return None
     if np.quantile(outside, 0.1) - usual < MIN_SURROUND * span:
         return None
