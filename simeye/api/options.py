@@ -8,12 +8,12 @@ from pydantic import Field
 from simeye.design.conditions import (
     Conditions,
     ConditionsReference,
-    EstimatorName,
     Protocol,
     RendererName,
     SplitName,
     Wearers,
 )
+from simeye.design.estimators import EstimatorName
 from simeye.design.files import Record
 from simeye.design.layout import Layout
 from simeye.design.sensor import Side

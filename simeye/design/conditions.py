@@ -19,9 +19,6 @@ from simeye.design.files import (
 
 MAX_FRAMES = 1_000_000
 SplitName: TypeAlias = AnyCase[Literal["target", "session", "subject", "time", "given", "random"]]
-EstimatorName: TypeAlias = AnyCase[
-    Literal["auto", "network", "kernel-ridge", "invisibleeye", "knn"]
-]
 RendererName: TypeAlias = AnyCase[Literal["raytrace", "pyrender"]]
 Spread: TypeAlias = Annotated[float, Field(ge=0, le=20)]
 Wearers: TypeAlias = Annotated[int, Field(ge=1, le=10_000)]
@@ -76,6 +73,7 @@ class Protocol(Record):
     choosing_wearers: Wearers = 4
     reporting_wearers: Wearers = 16
     frames: int = Field(default=1920, ge=30, le=MAX_FRAMES)
+    screening_frames: int = Field(default=1200, ge=30, le=MAX_FRAMES)  # if fewer than `frames`
     wearings: tuple[Annotated[int, Field(ge=1)], Annotated[int, Field(ge=1)]] = (16, 32)
 
     @model_validator(mode="before")

@@ -7,10 +7,10 @@ from pydantic import BeforeValidator, Field, model_validator
 from simeye.design.conditions import (
     Conditions,
     ConditionsReference,
-    EstimatorName,
     Protocol,
     RendererName,
 )
+from simeye.design.estimators import EstimatorName
 from simeye.design.files import (
     AnyCase,
     Document,
@@ -70,7 +70,7 @@ class Budget(Record):
 
 class Search(Record):
     trials: int = Field(default=200, ge=1, le=MAX_TRIALS)
-    sampler: AnyCase[Literal["tpe", "nsga2", "random"]] = "tpe"
+    sampler: AnyCase[Literal["auto", "tpe", "nsga2", "random"]] = "auto"
     objectives: Several[Objective] = ("cameras", "pixels")  # beside the error
     window: int = Field(default=8, ge=1, le=4096)  # trials in flight; it changes the results
     contenders: int = Field(default=16, ge=1, le=1000)

@@ -123,13 +123,11 @@ def march_step(distance: float, last_distance: float, last_step: float) -> float
 
 @inline
 def skin_hit(face: Face, origin: Vec, ray: Vec, steps: int) -> float:
-    """One ray marched to the end. The tracer takes the same steps across many rays at once."""
-    reach = last_distance = last_step = skin_distance(face, origin)
+    """The distance along a ray that must hit the skin, by cautious steps."""
+    reach = 0.0
     for _ in range(steps):
-        distance = skin_distance(face, along(origin, ray, reach))
-        last_step, last_distance = march_step(distance, last_distance, last_step), distance
-        reach = smaller(reach + last_step, MISS)
-    return reach if last_distance < 1.0 else MISS
+        reach += 0.7 * skin_distance(face, along(origin, ray, reach))
+    return reach
 
 
 @inline

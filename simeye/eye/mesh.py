@@ -14,7 +14,7 @@ from simeye.eye.vectors import along, normalised, scale, sub, vec
 from simeye.eye.wearers import Wearer
 
 # The skin is found along rays toward a point deep in the head, through a plane in front of it.
-_HUB_Z_MM, _PLANE_Z_MM = -60.0, 10.0
+_HUB_Y_MM, _HUB_Z_MM, _PLANE_Z_MM = -15.0, -60.0, 10.0
 _OUTER_MM, _TOP_MM, _BOTTOM_MM = 105.0, 46.0, -52.0  # the patch's bounds on that plane
 
 
@@ -88,7 +88,7 @@ def _rings_to_mesh(rings: Array) -> trimesh.Trimesh:
 
 def _patch(face: Face, inner: Array, rings: int, growth: float) -> Array:
     """Rings of skin from the loop `inner` out to the midline and the patch's other bounds."""
-    hub = np.array([-face.half_ipd, 0.0, _HUB_Z_MM])
+    hub = np.array([-face.half_ipd, _HUB_Y_MM, _HUB_Z_MM])
     start = (hub + (inner - hub) * (_PLANE_Z_MM - _HUB_Z_MM) / (inner[:, 2:] - _HUB_Z_MM))[:, :2]
     turn = np.linspace(0, 2 * np.pi, len(inner), endpoint=False)
     heading = np.stack([np.cos(turn), np.sin(turn)], axis=-1)
@@ -113,7 +113,7 @@ def _skin_points(face: Face, hub: Array, through: Array) -> Array:
     for i in range(len(through)):
         inward = normalised(sub(vec(hub), vec(through[i])))
         origin = along(vec(hub), inward, -130.0)
-        points[i] = along(origin, inward, anatomy.skin_hit(face, origin, inward, 24))
+        points[i] = along(origin, inward, anatomy.skin_hit(face, origin, inward, 60))
     return points
 
 

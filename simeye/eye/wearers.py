@@ -51,6 +51,7 @@ class Wearer:
     pupil_bias: float  # -1 to 1: where this person's pupil tends to lie in a condition's range
     pattern: int  # seeds the textures and the lashes
 
+    @lru_cache(maxsize=256)  # noqa: B019
     def albedos(self, wavelengths_nm: tuple[float, ...]) -> Array:
         """(wavelength, tissue), in the order of TISSUES."""
         hair = _between(_HAIR, self.hair_tone)

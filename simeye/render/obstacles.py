@@ -12,12 +12,14 @@ from simeye.design.frame import Frame
 from simeye.design.intrinsics import Intrinsics
 from simeye.design.rig import PlacedCamera, PlacedLight
 from simeye.eye.compiled import inline, single
-from simeye.eye.vectors import Basis, Vec, into, saturate
+from simeye.eye.vectors import Basis, Vec, into, mix, saturate
 
 # A part may be sunk into the frame: material this close to it is taken to be drilled away.
 SEAT_MM = 2.0
 MASK_SIDE = 48
-_MASK_SCALE = single(float(MASK_SIDE - 1))
+SLIP_MARGIN_RAD = 0.1
+_MASK_SCALE, _MASK_STRIDE = single((MASK_SIDE - 1.0, float(MASK_SIDE)))
+_NEXT, _BELOW = np.uint32(1), np.uint32(MASK_SIDE)
 
 
 class Obstacle(NamedTuple):
@@ -30,7 +32,7 @@ class Obstacle(NamedTuple):
 class LightMasks(NamedTuple):
     """Per light, the share that passes the frame in each direction of the half-space it faces."""
 
-    passing: Array  # (light, MASK_SIDE, MASK_SIDE), by the sines of the direction
+    passing: Array  # (light, MASK_SIDE squared), by the sines of the direction
     camera_from_light: Array  # (light, 3, 3)
     shaded: Array  # whether the frame blocks anything that the eye region would get
 
@@ -56,7 +58,7 @@ def in_view(frame: Frame, camera: PlacedCamera, grid: Intrinsics) -> Obstacle | 
 
 
 def light_masks(
-    frame: Frame | None, lights: Sequence[PlacedLight], mount_from_camera: Array
+    frame: Frame | None, lights: Sequence[PlacedLight], camera: PlacedCamera
 ) -> LightMasks:
     sines = np.stack(np.meshgrid(*[np.linspace(-1, 1, MASK_SIDE)] * 2), axis=-1)
     ahead = np.sqrt(np.maximum(1 - (sines**2).sum(-1, keepdims=True), 1e-4))
@@ -72,10 +74,19 @@ def light_masks(
         # Only what stands between the light and the eye region casts a shadow on it.
         depth = reach * rays[..., 2]
         distance = np.linalg.norm(pupil - light.position_mm)
-        blocked = (depth < distance) & (rays[..., 2] > 0.5)
+        in_view = geometry.unit(_viewed_points(camera) - light.position_mm) @ pose[:3, 2]
+        widest = np.arccos(in_view.min()) + SLIP_MARGIN_RAD
+        blocked = (depth < distance) & (rays[..., 2] > np.cos(widest))
         passing[index] = cv2.GaussianBlur((~blocked).astype(np.float32), (3, 3), 0)
-        bases[index] = mount_from_camera[:3, :3].T @ pose[:3, :3]
-    return LightMasks(passing, bases, passing.min(axis=(1, 2)) < 0.999)
+        bases[index] = camera.mount_from_camera[:3, :3].T @ pose[:3, :3]
+    return LightMasks(passing.reshape(len(passing), -1), bases, passing.min(axis=(1, 2)) < 0.999)
+
+
+def _viewed_points(camera: PlacedCamera) -> Array:
+    """Roughly the part of the face that the camera sees."""
+    distance = np.linalg.norm(geometry.nominal_pupil(camera.side) - camera.position_mm)
+    rays = camera.intrinsics.resized((8, 8)).rays().reshape(-1, 3)
+    return geometry.transformed(camera.mount_from_camera, rays * distance)
 
 
 @inline
@@ -84,10 +95,10 @@ def passing_share(mask: Array, basis: Basis, direction: Vec) -> float:
     local = into(basis, direction)
     x = saturate(local[0] * 0.5 + 0.5) * _MASK_SCALE * 0.9999
     y = saturate(local[1] * 0.5 + 0.5) * _MASK_SCALE * 0.9999
-    column, row = int(x), int(y)
+    at = np.uint32(np.floor(y) * _MASK_STRIDE + np.floor(x))
     x, y = x - np.floor(x), y - np.floor(y)
-    top = mask[row, column] * (1.0 - x) + mask[row, column + 1] * x
-    return top * (1.0 - y) + (mask[row + 1, column] * (1.0 - x) + mask[row + 1, column + 1] * x) * y
+    top = mix(mask[at], mask[at + _NEXT], x)
+    return mix(top, mix(mask[at + _BELOW], mask[at + _BELOW + _NEXT], x), y)
 
 
 def is_outside_lens(frame: Frame, position_mm: Array) -> bool:

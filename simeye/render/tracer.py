@@ -52,15 +52,16 @@ def trace(
     reach = np.empty(image.shape[2], np.float32)
     reach_grid = reach[: height * width].reshape(height, width)
     hidden = np.empty((height + 2, width + 2), np.float32)
+    frame_cover, frame_reach = sampling.frame_cover, sampling.frame_reach
+    behind_frame = np.zeros(height * width, np.float32)
+    masks, mask_poses, shaded = sampling.masks
     for frame in range(len(image)):
         now = moment_of(scene, frame)
         glow, on_lashes = 0.0, now.ambient * 0.2
         for index in range(lamps):
             lamp = lamp_of(scene, frame, index)
             away = normalised(sub(scale(now.eye[2], now.eyeball.radius), lamp.position))
-            passing = passing_share(
-                sampling.masks.passing[index], _mask_basis(now, sampling, index), away
-            )
+            passing = passing_share(masks[index], _mask_basis(now, mask_poses[index]), away)
             glow += passing * lighting.pupil_glow(now, lamp)
             on_lashes += passing * overlays.lash_irradiance(now, lamp)
             overlays.place_glint(now, sampling.lens, lamp, passing, glints[frame, index])
@@ -78,9 +79,9 @@ def trace(
             for index in range(lamps):
                 lamp = lamp_of(scene, frame, index)
                 lighting.shadow_lamp(block, now, lamp)
-                if sampling.masks.shaded[index]:
-                    basis = _mask_basis(now, sampling, index)
-                    lighting.mask_lamp(block, sampling.masks.passing[index], basis)
+                if shaded[index]:
+                    basis = _mask_basis(now, mask_poses[index])
+                    lighting.mask_lamp(block, masks[index], basis)
                 lighting.light_skin(block)
                 if sees_eye:
                     lighting.light_eye(block, now, lamp)
@@ -98,19 +99,22 @@ def trace(
         flat = hidden.ravel()
         for i in range(len(flat)):
             flat[i] = overlays.lash_cover(flat[i], sampling.lash_overlap)
+        for i in range(len(frame_cover)):
+            behind_frame[i] = frame_cover[i] if frame_reach[i] < reach[i] else 0.0
         for channel in range(image.shape[1]):
             radiance = on_lashes * scene.albedos[channel, _LASH_TISSUE]
             _draw_lashes(hidden, radiance, image[frame, channel])
-            if len(sampling.frame_cover):
-                _draw_frame(sampling, channel, reach, now.ambient, image[frame, channel])
-        _dim_glints(sampling, hidden, reach, glints[frame])
+            if len(frame_cover):
+                lit, unlit = sampling.frame_lit[channel], sampling.frame_ambient[channel]
+                _draw_frame(behind_frame, lit, unlit, now.ambient, image[frame, channel])
+        _dim_glints(hidden, behind_frame, glints[frame])
         if len(parts):
-            _label_overlays(sampling, hidden, reach, parts[frame])
+            _label_overlays(hidden, behind_frame, parts[frame])
 
 
 @inline
-def _mask_basis(now: Moment, sampling: Sampling, index: int) -> Basis:
-    x, y, z = columns(sampling.masks.camera_from_light[index])
+def _mask_basis(now: Moment, camera_from_light: Array) -> Basis:
+    x, y, z = columns(camera_from_light)
     return (out_of(now.camera, x), out_of(now.camera, y), out_of(now.camera, z))
 
 
@@ -179,35 +183,26 @@ def _draw_lashes(hidden: Array, radiance: float, image: Array) -> None:
 
 
 @inline
-def _frame_cover(sampling: Sampling, reach: Array, i: int) -> float:
-    return sampling.frame_cover[i] if sampling.frame_reach[i] < reach[i] else 0.0
+def _draw_frame(cover: Array, lit: Array, unlit: Array, ambient: float, image: Array) -> None:
+    for i in range(len(cover)):
+        image[i] = mix(image[i], lit[i] + ambient * unlit[i], cover[i])
 
 
 @inline
-def _draw_frame(
-    sampling: Sampling, channel: int, reach: Array, ambient: float, image: Array
-) -> None:
-    lit, unlit = sampling.frame_lit[channel], sampling.frame_ambient[channel]
-    for i in range(len(sampling.frame_cover)):
-        image[i] = mix(image[i], lit[i] + ambient * unlit[i], _frame_cover(sampling, reach, i))
-
-
-@inline
-def _dim_glints(sampling: Sampling, hidden: Array, reach: Array, glints: Array) -> None:
+def _dim_glints(hidden: Array, behind_frame: Array, glints: Array) -> None:
+    height, width = hidden.shape[0] - 2, hidden.shape[1] - 2
     for glint in glints:
-        column = min(max(int(glint[0] + 0.5), 0), sampling.width - 1)
-        row = min(max(int(glint[1] + 0.5), 0), sampling.height - 1)
-        glint[2] *= 1.0 - hidden[row + 1, column + 1]
-        if len(sampling.frame_cover):
-            glint[2] *= 1.0 - _frame_cover(sampling, reach, row * sampling.width + column)
+        column = min(max(int(glint[0] + 0.5), 0), width - 1)
+        row = min(max(int(glint[1] + 0.5), 0), height - 1)
+        glint[2] *= (1.0 - hidden[row + 1, column + 1]) * (1.0 - behind_frame[row * width + column])
 
 
 @inline
-def _label_overlays(sampling: Sampling, hidden: Array, reach: Array, parts: Array) -> None:
-    for row in range(sampling.height):
-        for column in range(sampling.width):
-            i = row * sampling.width + column
-            if len(sampling.frame_cover) and _frame_cover(sampling, reach, i) > 0.5:
-                parts[i] = FRAME
+def _label_overlays(hidden: Array, behind_frame: Array, parts: Array) -> None:
+    height, width = hidden.shape[0] - 2, hidden.shape[1] - 2
+    for row in range(height):
+        for column in range(width):
+            if behind_frame[row * width + column] > 0.5:
+                parts[row * width + column] = FRAME
             elif hidden[row + 1, column + 1] > 0.5:
-                parts[i] = LASHES
+                parts[row * width + column] = LASHES

@@ -118,7 +118,7 @@ class View:
 
     @cached_property
     def light_masks(self) -> obstacles.LightMasks:
-        return obstacles.light_masks(self.frame, self.lights, self.camera.mount_from_camera)
+        return obstacles.light_masks(self.frame, self.lights, self.camera)
 
     @property
     def sample_mm(self) -> float:

@@ -27,7 +27,13 @@ def pareto(
             break
         # The most accurate layout ends the front, so it goes only for being no better.
         gains[0] = gains[0] if gains[0] < MIN_GAIN else math.inf
-        del front[len(gains) - 1 - int(np.argmin(gains[::-1]))]
+        if min(gains) >= MIN_GAIN:  # a gain counts for less among layouts too coarse to use
+            best = errors[front[0].number]
+            gains = [
+                min(gain, 1) * (best / errors[t.number]) ** 2
+                for gain, t in zip(gains, front, strict=True)
+            ]
+        del front[int(np.argmin(gains))]
     return front
 
 

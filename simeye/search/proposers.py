@@ -15,7 +15,9 @@ from simeye.design.layout import Layout
 from simeye.design.study import MAX_TRIALS, Study
 from simeye.errors import InputError
 from simeye.results.records import Trial
-from simeye.search.space import space_of
+from simeye.search.frame_space import FrameSpace
+from simeye.search.guided import Guide, Proposal
+from simeye.search.recording_space import RecordingSpace
 from simeye.search.stages import PROBLEM_KINDS
 from simeye.sources.recording import Recording
 
@@ -39,7 +41,9 @@ class Sampled:
     def __init__(self, study: Study, recording: Recording | None) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.study, self.total = study, study.search.trials
-        self._space = space_of(study, recording)
+        space = self._space = RecordingSpace(study, recording) if recording else FrameSpace(study)
+        guided = study.search.sampler == "auto"
+        self._guide = Guide(study, space) if guided and isinstance(space, FrameSpace) else None
         directions = [optuna.study.StudyDirection.MINIMIZE] * (1 + len(study.search.objectives))
         self._optuna = optuna.create_study(
             study_name=study.name, directions=directions, sampler=RandomSampler()
@@ -47,10 +51,7 @@ class Sampled:
         self._running: dict[int, optuna.Trial] = {}
 
     def ask(self, number: int, known: Trial | None) -> tuple[dict[str, Any], Layout]:
-        # Samplers do not save their random state, so each trial gets a sampler seeded for it alone.
-        sampler = self._optuna.sampler = self._sampler(
-            int(stream(self.study.seed, "sampler", number).integers(2**32))
-        )
+        sampler = self._optuna.sampler = self._sampler(number, replayed=known is not None)
         if known is not None:
             self._optuna.enqueue_trial(known.params)
         trial = self._running[number] = self._optuna.ask()
@@ -65,6 +66,8 @@ class Sampled:
     def tell(self, trial: Trial) -> None:
         """An unbuildable layout completes with graded violations: TPE learns nothing from failures."""
         running = self._running.pop(trial.number)
+        if self._guide:
+            self._guide.tell(trial)
         for kind in PROBLEM_KINDS:
             running.set_constraint(kind, sum(p.excess for p in trial.problems if p.kind == kind))
         values = [trial.screened.mean if trial.screened else UNBUILDABLE_ERROR]
@@ -88,7 +91,11 @@ class Sampled:
         storage.engine.dispose()
         partial.replace(path)
 
-    def _sampler(self, seed: int) -> BaseSampler:
+    def _sampler(self, number: int, replayed: bool) -> BaseSampler:
+        """Samplers do not save their random state, so each trial gets one seeded for it alone."""
+        seed = int(stream(self.study.seed, "sampler", number).integers(2**32))
+        if self._guide:
+            return Proposal({} if replayed else self._guide.propose(number), seed)
         if self.study.search.sampler == "nsga2":
             return NSGAIISampler(population_size=POPULATION, seed=seed)
         if self.study.search.sampler == "random":

@@ -86,6 +86,8 @@ class Stages:
                 CHOOSING: protocol.choosing_wearers,
                 REPORTING: protocol.reporting_wearers,
             }
+            if stage == SCREENING:
+                protocol = protocol.changed(frames=min(protocol.frames, protocol.screening_frames))
             return Simulator(
                 study.conditions, protocol, stage, wearers[stage], study.seed, study.renderer
             )
