@@ -28,6 +28,7 @@ class Inspection:
     sessions: int
     targets: int | None
     unit: str
+    label_source: str
     default_split: str | None
     problems: list[str] = field(default_factory=list)
     gaze_yaw_deg: Span | None = None
@@ -39,8 +40,11 @@ class Inspection:
 def inspect(path: str | Path) -> Inspection:
     """What a capture or an import holds, from its labels and each camera's first picture."""
     data = open_dataset(path)
-    usable, labelled = data.select(data.usable), ~np.isnan(data.labels).any(axis=1)
-    targets = splits.target_groups(usable) if len(usable) else None
+    usable, labelled = data.select(data.usable), data.labelled
+    # A recording that has lost its pictures is still described, by its labels.
+    described = usable if len(usable) else data.select(labelled)
+    targets = splits.target_groups(described) if len(described) else None
+    people = described if len(described) else data
     gaze = _spans(data.labels[labelled] if data.unit == "deg" else np.empty((0, 2)))
     viewpoint = _spans(data.extras.get(VIEWPOINT, np.empty((0, 2))).reshape(-1, 2))
     return Inspection(
@@ -51,10 +55,11 @@ def inspect(path: str | Path) -> Inspection:
         labelled_frames=int(labelled.sum()),
         usable_frames=len(usable),
         left_out=data.left_out_counts(),
-        subjects=len(np.unique(usable.subject)),
-        sessions=len(set(zip(usable.subject.tolist(), usable.session.tolist(), strict=True))),
+        subjects=len(np.unique(people.subject)),
+        sessions=len(set(zip(people.subject.tolist(), people.session.tolist(), strict=True))),
         targets=None if targets is None else len(np.unique(targets)),
         unit=data.unit,
+        label_source=data.label_source,
         default_split=splits.default_split(data) if len(usable) else None,
         problems=list(data.problems),
         gaze_yaw_deg=gaze[0],

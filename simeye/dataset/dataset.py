@@ -14,6 +14,8 @@ from simeye.errors import InputError
 
 Unit: TypeAlias = Literal["deg", "px", "cm"]
 UNLABELLED, UNREADABLE, BLINK = "no label", "unreadable image", "blink"
+SIMULATED, TARGETS, MARKER, ESTIMATES = "simulation", "targets", "scene marker", "device estimates"
+NO_LABELS = "none"
 MAX_VALUES_IN_MEMORY = 500_000_000
 _COLUMNS = ("labels", "subject", "session", "left_out", "target", "time_s", "held_out")
 
@@ -35,6 +37,14 @@ class Dataset:
     stacks: tuple[tuple[str, ...], ...] = ()  # cameras that an estimator takes together
     format: str = "simulation"
     problems: tuple[str, ...] = ()
+    label_source: str = (
+        ""  # SIMULATED for a rendered format and TARGETS for any other, unless given
+    )
+
+    def __post_init__(self) -> None:
+        if not self.label_source:
+            rendered = self.format.startswith(("simulation", "rendered", "unityeyes"))
+            object.__setattr__(self, "label_source", SIMULATED if rendered else TARGETS)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -43,8 +53,18 @@ class Dataset:
     def usable(self) -> Array:
         return self.left_out == ""
 
+    @property
+    def labelled(self) -> Array:
+        return ~np.isnan(self.labels.sum(axis=1))
+
     def left_out_counts(self) -> dict[str, int]:
         return dict(Counter(self.left_out[~self.usable].tolist()))
+
+    def leaving_out(self, rows: Array, why: str) -> Self:
+        """With these rows (a mask) left out. A row keeps the first reason it was given."""
+        if not rows.any():
+            return self
+        return replace(self, left_out=np.where(rows & self.usable, why, self.left_out))
 
     def select(self, rows: Array) -> Self:
         """Rows by index or by mask. No image is read."""
@@ -68,11 +88,8 @@ class Dataset:
         rows = np.arange(len(self))
         frames = {name: images.read(rows) for name, images in self.images.items()}
         broken = np.any([np.isnan(array[:, 0, 0]) for array in frames.values()], axis=0)
-        return replace(
-            self,
-            images={name: ArrayImages(array) for name, array in frames.items()},
-            left_out=np.where(broken & self.usable, UNREADABLE, self.left_out),
-        )
+        images = {name: ArrayImages(array) for name, array in frames.items()}
+        return replace(self, images=images).leaving_out(broken, UNREADABLE)
 
     def pixels(self) -> list[Array]:
         """Per stack, (n, pixels) float32: each camera's image in raster order."""

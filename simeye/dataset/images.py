@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -27,6 +28,10 @@ class Images(ABC):
     @abstractmethod
     def batches(self, rows: Array) -> Iterator[Batch]:
         """In whatever order is quickest. A frame that cannot be read is left out."""
+
+    def fingerprint(self, rows: Array) -> tuple[object, ...] | None:
+        """Values that change whenever these frames could; None if that cannot be promised."""
+        return None
 
     def read(self, rows: Array) -> Array:
         """Grey float32 (n, height, width), NaN where a frame cannot be read."""
@@ -66,6 +71,26 @@ class Selected(Images):
     def batches(self, rows: Array) -> Iterator[Batch]:
         return self.source.batches(self.rows[rows])
 
+    def fingerprint(self, rows: Array) -> tuple[object, ...] | None:
+        return self.source.fingerprint(self.rows[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Pane(Images):
+    """One of several cameras whose pictures are stored side by side."""
+
+    whole: Images
+    index: int  # from the left
+    count: int = 2
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.whole.size_px[0] // self.count, self.whole.size_px[1]
+
+    def batches(self, rows: Array) -> Iterator[Batch]:
+        for positions, frames in self.whole.batches(rows):
+            yield positions, np.split(frames, self.count, axis=2)[self.index]
+
 
 @dataclass(frozen=True, eq=False)
 class Reduced(Images):
@@ -80,18 +105,25 @@ class Reduced(Images):
         return self.size
 
     def batches(self, rows: Array) -> Iterator[Batch]:
-        left, top, right, bottom = self.crop
-        width, height = self.source.size_px
-        columns, across = area_weights(width, left, right, self.size[0])
-        lines, down = area_weights(height, top, bottom, self.size[1])
         for positions, frames in self.source.batches(rows):
-            window = grey(frames[:, lines])
-            narrow = window.reshape(-1, width)[:, columns] @ across.T
-            yield positions, down @ narrow.reshape(len(window), -1, self.size[0])
+            yield positions, self.shrink(frames)
+
+    def shrink(self, frames: Array) -> Array:
+        (columns, across), (lines, down) = self._weights
+        window = grey(frames[:, lines, columns])
+        narrow = window.reshape(-1, window.shape[2]) @ across.T
+        return down @ narrow.reshape(len(window), -1, self.size[0])
+
+    @cached_property
+    def _weights(self) -> list[tuple[slice, Array]]:
+        return [
+            area_weights(source, self.crop[axis], self.crop[axis + 2], self.size[axis])
+            for axis, source in enumerate(self.source.size_px)
+        ]
 
 
 def area_weights(source: int, start: float, end: float, target: int) -> tuple[slice, Array]:
-    """The source pixels in use, and the (target, used) share that each gives to each target pixel."""
+    """The source pixels in use, and the (target, used) share that each gives to each target."""
     edges = np.linspace(start * source, end * source, target + 1)[:, None]
     used = slice(int(edges[0, 0]), min(int(np.ceil(edges[-1, 0])), source))
     lefts = np.arange(used.start, used.stop)

@@ -2,20 +2,27 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from pathlib import Path
+from typing import cast
 
 import av
 import cv2
 import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
 
 from simeye.arrays import Array
 from simeye.dataset.dataset import groups_of
 from simeye.dataset.images import Batch, Images
 from simeye.errors import InputError
+from simeye.sources import cache
 
 VIDEO_SUFFIXES = frozenset({".avi", ".mp4", ".mov", ".mkv", ".webm", ".mjpeg", ".m4v", ".h264"})
+_WITHOUT_DISPLAY_TIMES = ("avi", "h264")
 _PGM_HEADER = re.compile(rb"P[25](?:(?:\s|#[^\n]*\n)+(\d+)){3}")
 
 
@@ -36,33 +43,91 @@ def read_image(path: Path, flags: int = cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEP
     return image
 
 
-def video_frames(path: Path) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Numbered from 0 in the order shown, up to the end or the first damage."""
+@contextmanager
+def _opened(path: Path) -> Iterator[InputContainer]:
+    # From an open file and with no protocols, so that a playlist cannot reach for anything else.
+    with (
+        path.open("rb") as file,
+        av.open(
+            file, "r", options={"protocol_whitelist": "none"}, metadata_errors="ignore"
+        ) as video,
+    ):
+        if not video.streams.video:
+            raise OSError("no video stream")
+        yield video
+
+
+def read_numbers(path: Path) -> Array:
+    """A `.npy` file as floats. One that holds pickled objects is refused."""
     try:
-        # From an open file and with no protocols, so that a playlist cannot reach for anything else.
-        with (
-            path.open("rb") as file,
-            av.open(file, options={"protocol_whitelist": "none"}) as video,
-        ):
-            if video.streams.video:
-                yield from enumerate(video.decode(video=0))
-    except (OSError, av.FFmpegError):
-        return
+        return np.load(path, allow_pickle=False).astype(float)
+    except (OSError, ValueError, EOFError, TypeError, AttributeError):
+        raise InputError(f"{path}: missing, damaged, or not a plain array of numbers.") from None
+
+
+def video_clock(path: Path) -> Array:
+    """The container's time of each frame, in seconds; NaN where it has none. Nothing is decoded."""
+
+    def times() -> Iterator[float]:
+        with suppress(OSError, av.FFmpegError), _opened(path) as video:
+            tick = float(video.streams.video[0].time_base or 0)
+            for packet in video.demux(video=0):
+                if packet.size and not packet.is_discard:
+                    yield np.nan if packet.pts is None else packet.pts * tick
+
+    key = ("video clock", cache.stamp(path))
+    return cache.arrays(key, lambda: (np.sort(np.fromiter(times(), float)),))[0]
 
 
 def video_length(path: Path) -> int:
-    """Counted without decoding; 0 if the file cannot be read."""
-    count = 0
-    try:
-        with (
-            path.open("rb") as file,
-            av.open(file, options={"protocol_whitelist": "none"}) as video,
-        ):
-            for packet in video.demux(video=0) if video.streams.video else ():
-                count += packet.size > 0
-    except (OSError, av.FFmpegError):
-        pass
-    return count
+    """0 if the file cannot be read."""
+    return len(video_clock(path))
+
+
+def video_frames(path: Path, wanted: Array | None = None) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Numbered from 0 in the order shown. A damaged frame is skipped, and the rest keep their numbers.
+
+    Frames outside `wanted` are skipped too where the codec allows it.
+    """
+    with suppress(OSError, av.FFmpegError), _opened(path) as video:
+        stream = video.streams.video[0]
+        codec = stream.codec_context
+        codec.options = {"err_detect": "explode"}
+        skipping = wanted is not None and codec.codec.intra_only
+        needed = set(wanted.tolist()) if wanted is not None and skipping else set()
+        reordered = codec.has_b_frames
+        counted = reordered and video.format.name in _WITHOUT_DISPLAY_TIMES
+        clock = video_clock(path) if reordered else np.empty(0)
+        stored, shown, damaged = count(), count(), False
+        for packet in video.demux(stream):
+            if packet.size and not packet.is_discard and not reordered:
+                packet.pts = next(stored)
+                if skipping and packet.pts not in needed:
+                    continue
+            try:
+                frames = codec.decode(packet)
+            except av.FFmpegError:
+                if counted:  # no way to tell which frame was lost
+                    return
+                frames, damaged = [], True
+            for frame in frames:
+                # Frames predicted from a lost one are wrong until the next key frame.
+                damaged = frame.is_corrupt or (damaged and not frame.key_frame)
+                number = next(shown) if counted else frame.pts or 0
+                if reordered and not counted:
+                    number = int(np.searchsorted(clock, number * float(stream.time_base or 0)))
+                if not damaged:
+                    yield number, frame
+
+
+def glimpses(path: Path, how_many: int) -> Iterator[Array]:
+    """Grey key frames from all over a video, found by seeking and so without their numbers."""
+    with suppress(OSError, av.FFmpegError), _opened(path) as video:
+        for share in (np.arange(how_many) + 0.5) / how_many:
+            video.seek(int((video.start_time or 0) + share * (video.duration or 0)))
+            frame = next(video.decode(video=0), None)
+            if frame is not None:
+                yield frame.to_ndarray(format="gray")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,34 +138,56 @@ class FileImages(Images):
     files: Array  # relative to the folder; empty where a row has no picture
     frames: Array  # within a video
     flip: tuple[int, ...] = ()  # image axes to reverse
+    quarter_turns: int = 0  # clockwise, after the flip
 
     @cached_property
     def size_px(self) -> tuple[int, int]:
-        for name in dict.fromkeys(self.files[self.files != ""].tolist()):
-            for _, image in self._from_file(name, np.zeros(1, int)):
-                return image.shape[1], image.shape[0]
+        for name in filter(None, dict.fromkeys(self.files.tolist())):
+            path = self.folder / name
+            frame = next(video_frames(path), None) if is_video(name) else None
+            image = frame[1].to_ndarray(format="gray") if frame else read_image(path)
+            if image is not None:
+                height, width = self._upright(image).shape
+                return width, height
         raise InputError(
             f"{self.folder / self.files[0]}: cannot be read, nor can the rest of its camera."
         )
 
+    def fingerprint(self, rows: Array) -> tuple[object, ...]:
+        names, codes = self._distinct(rows)
+        stamps = [cache.stamp(self.folder / name) if name else None for name in names]
+        return stamps, codes, self.frames[rows], self.flip, self.quarter_turns, self.size_px
+
     def batches(self, rows: Array) -> Iterator[Batch]:
         positions: list[int] = []
         images: list[Array] = []
-        for same_file in groups_of(self.files[rows]):
-            name = str(self.files[rows[same_file[0]]])
-            for index, image in self._from_file(name, self.frames[rows[same_file]]):
-                if image.shape[::-1] != self.size_px:
+        names, codes = self._distinct(rows)
+        size, batch_size = self.size_px, self.batch_size
+        for name, same_file in zip(names, groups_of(codes), strict=False):
+            for index, stored in self._from_file(name, self.frames[rows[same_file]]):
+                image = self._upright(stored)
+                if image.shape[::-1] != size:
                     raise InputError(
                         f"{self.folder / name}: is {image.shape[1]}x{image.shape[0]}, but that "
-                        "camera's first picture is {}x{}. Resize them alike.".format(*self.size_px)
+                        "camera's first picture is {}x{}. Resize them alike.".format(*size)
                     )
-                if images and (len(images) == self.batch_size or image.dtype != images[0].dtype):
+                if images and (len(images) == batch_size or image.dtype != images[0].dtype):
                     yield np.array(positions), np.stack(images)
                     positions, images = [], []
                 positions.append(same_file[index])
-                images.append(np.flip(image, self.flip))
+                images.append(image)
         if images:
             yield np.array(positions), np.stack(images)
+
+    def _upright(self, image: Array) -> Array:
+        flipped = np.flip(image, self.flip) if self.flip else image
+        return np.rot90(flipped, -self.quarter_turns) if self.quarter_turns else flipped
+
+    def _distinct(self, rows: Array) -> tuple[list[str], Array]:
+        """The files in order of first use, and each row's place among them."""
+        seen: dict[str, int] = {}
+        codes = [seen.setdefault(name, len(seen)) for name in self.files[rows].tolist()]
+        return list(seen), np.array(codes, int)
 
     def _from_file(self, name: str, frames: Array) -> Iterator[tuple[int, Array]]:
         """Videos are decoded in sequence: seeking lands on the wrong frame when the rate varies."""
@@ -108,12 +195,21 @@ class FileImages(Images):
             image = read_image(self.folder / name)
             yield from ((index, image) for index in range(len(frames)) if image is not None)
             return
-        wanted = {int(frames[indices[0]]): indices for indices in groups_of(frames)}
-        converter = av.video.reformatter.VideoReformatter()
-        for number, frame in video_frames(self.folder / name):
-            if number in wanted:
-                depth = "gray16le" if frame.format.components[0].bits > 8 else "gray"
-                image = converter.reformat(frame, format=depth).to_ndarray()
-                yield from ((index, image) for index in wanted.pop(number))
-            if not wanted:
+        order = np.argsort(frames, kind="stable")
+        wanted, converter = frames[order], VideoReformatter()
+        for number, frame in video_frames(self.folder / name, wanted):
+            first, end = wanted.searchsorted(number), wanted.searchsorted(number, "right")
+            if end > first:
+                image = _luminance(frame, converter)
+                yield from ((index, image) for index in order[first:end].tolist())
+            if end == len(wanted):
                 return
+
+
+def _luminance(frame: av.VideoFrame, converter: VideoReformatter) -> Array:
+    if frame.format.name.startswith("yuvj"):  # its first plane is the answer, at full range
+        plane = frame.planes[0]
+        lines = np.frombuffer(cast(bytes, plane), np.uint8).reshape(plane.height, plane.line_size)
+        return lines[:, : plane.width]
+    depth = "gray16le" if frame.format.components[0].bits > 8 else "gray"
+    return converter.reformat(frame, format=depth).to_ndarray()

@@ -1,51 +1,31 @@
-"""The plain capture: a folder with `labels.csv`, one row per moment. docs/captures.md has the format."""
+"""The plain capture: a folder with `labels.csv`, one row per moment (see docs/captures.md)."""
 
 import difflib
 import re
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
-from pydantic import Field
 
 from simeye.arrays import Array
-from simeye.dataset.dataset import UNLABELLED, UNREADABLE, Dataset, Unit, groups_of
-from simeye.dataset.images import ArrayImages, Images
-from simeye.design import geometry
-from simeye.design.files import AnyCase, Name, Positive, Record, read_toml, suggestion
-from simeye.errors import InputError
-from simeye.sources.media import FileImages, is_video, video_length
-from simeye.sources.table import Table, key_of, read_table
-
-LABELS_FILE, SETTINGS_FILE = "labels.csv", "capture.toml"
-_LABEL_COLUMNS = (
-    ("yaw_deg", "pitch_deg"),
-    ("x_mm", "y_mm", "z_mm"),
-    ("screen_x_px", "screen_y_px"),
-    ("screen_x_cm", "screen_y_cm"),
+from simeye.dataset.dataset import (
+    MARKER,
+    TARGETS,
+    UNLABELLED,
+    UNREADABLE,
+    Dataset,
+    Unit,
+    groups_of,
 )
-_OPTIONAL_COLUMNS = ("subject", "session", "target", "time_s", "split", "frame", "left_out")
+from simeye.dataset.images import ArrayImages, Images
+from simeye.errors import InputError
+from simeye.sources import columns, naneye, scene
+from simeye.sources.media import is_video, video_length
+from simeye.sources.settings import SETTINGS_FILE, CameraSettings, Settings
+from simeye.sources.table import Table, read_table
+
+LABELS_FILE, SCENE = "labels.csv", "scene"
+_OPTIONAL_COLUMNS = (*columns.GROUPS, "time_s", "split", "frame", "left_out", SCENE)
 _CHANNEL = re.compile(r"(camera|signal)[._](.+)")
-_FLIP_AXES = {"none": (), "horizontal": (1,), "vertical": (0,), "both": (0, 1)}
-
-
-class Screen(Record):
-    """Square on to the eyes, which are opposite its centre. Labels count from its top left."""
-
-    size_mm: tuple[Positive, Positive]
-    size_px: tuple[Positive, Positive] | None = None
-    distance_mm: Positive
-
-
-class CameraSettings(Record):
-    name: Name | None = None  # what layouts call it, if not the column's name
-    flip: AnyCase[Literal["none", "horizontal", "vertical", "both"]] = "none"
-
-
-class Settings(Record):
-    format: Literal[1] = 1
-    screen: Screen | None = None
-    cameras: dict[str, CameraSettings] = Field(default_factory=dict, alias="camera")
 
 
 def labels_file(path: Path) -> Path | None:
@@ -60,38 +40,38 @@ def read_plain(file: Path) -> Dataset:
         lambda keys: any(map(_CHANNEL.fullmatch, keys)),
         "a camera.NAME or signal.NAME column, and gaze columns such as yaw_deg and pitch_deg",
     )
-    settings_file = file.parent / SETTINGS_FILE
-    settings = Settings.parse(
-        read_toml(settings_file) if settings_file.is_file() else {}, settings_file
-    )
-    labels, unit = _labels(table, settings.screen)
+    settings = Settings.of(file.parent)
+    problems = _near_misses(table)
+    has_gaze = any(key in table for keys in columns.GAZE for key in keys)
+    from_marker = SCENE in table and (settings.labels == "marker" or not has_gaze)
+    if from_marker:
+        labels, unit = _marker_labels(table, settings, problems)
+    else:
+        labels, unit = columns.gaze(table, settings.screen)
     left_out = np.array(table.text("left_out") if "left_out" in table else [""] * len(labels))
     left_out = np.where(np.isnan(labels).any(axis=1), UNLABELLED, left_out)
-    problems = _near_misses(table)
 
+    channels = [
+        (written[len(channel[1]) + 1 :].strip(), channel)
+        for written, key in zip(table.header, table.keys, strict=True)
+        if (channel := _CHANNEL.fullmatch(key))
+    ]
+    chosen = settings.for_cameras([name for name, _ in channels], file.parent)
     images: dict[str, Images] = {}
-    unclaimed = {key_of(name): value for name, value in settings.cameras.items()}
-    for written, key in zip(table.header, table.keys, strict=True):
-        if channel := _CHANNEL.fullmatch(key):
-            own = unclaimed.pop(channel[2], CameraSettings())
-            name = own.name or written[len(channel[1]) + 1 :].strip()
-            if name in images:
-                raise InputError(f"{file}: two cameras are called '{name}'. Rename one.")
-            if channel[1] == "signal":
-                images[name], absent = _signal(table, key)
-            else:
-                images[name], absent = _camera(table, key, channel[2], own, problems)
-            left_out = np.where(absent & (left_out == ""), UNREADABLE, left_out)
-    for name in unclaimed:
-        raise InputError(
-            f"{settings_file}: there is no camera '{name}'. {suggestion(name, images)}"
-        )
+    for written, channel in channels:
+        own = chosen[written]
+        name = own.name or written
+        if channel[1] == "signal":
+            images[name], absent = _signal(table, channel[0])
+        else:
+            images[name], absent = _camera(table, channel[0], channel[2], own, problems)
+        left_out = np.where(absent & (left_out == ""), UNREADABLE, left_out)
 
     times = table.numbers("time_s") if "time_s" in table else None
     if times is not None and np.isnan(times).any():
         times = None
         problems.append("some rows have no time_s, so rows are taken to be in order of time")
-    subject, session, target = (_group(table, key, left_out == "") for key in _OPTIONAL_COLUMNS[:3])
+    subject, session, target = (columns.group(table, key, left_out == "") for key in columns.GROUPS)
     return Dataset(
         images=images,
         labels=labels,
@@ -101,41 +81,11 @@ def read_plain(file: Path) -> Dataset:
         left_out=left_out,
         target=target,
         time_s=times,
-        held_out=_given_split(table),
+        held_out=columns.given_split(table),
         format="plain",
         problems=tuple(problems),
+        label_source=MARKER if from_marker else TARGETS,
     )
-
-
-def _labels(table: Table, screen: Screen | None) -> tuple[Array, Unit]:
-    columns = next((keys for keys in _LABEL_COLUMNS if all(key in table for key in keys)), None)
-    if columns is None:
-        for keys in _LABEL_COLUMNS:
-            if any(key in table for key in keys):
-                absent = next(key for key in keys if key not in table)
-                raise InputError(f"{table.path}: the gaze needs a '{absent}' column as well.")
-        options = "; ".join(", ".join(keys) for keys in _LABEL_COLUMNS)
-        raise InputError(f"{table.path}: no gaze columns. Add one of these sets: {options}.")
-    values = np.column_stack([table.numbers(key) for key in columns])
-    if columns[0] == "yaw_deg":
-        for row in np.flatnonzero((np.abs(values) > [180, 90]).any(axis=1))[:1]:
-            raise table.error(row, "the gaze is not in degrees from straight ahead")
-        return values, "deg"
-    if columns[0] == "x_mm":
-        for row in np.flatnonzero(values[:, 2] <= 0)[:1]:
-            raise table.error(row, "z_mm is the distance ahead of the wearer, and must be positive")
-        return geometry.yaw_pitch(values), "deg"
-    in_pixels = columns[0] == "screen_x_px"
-    if screen is None:
-        return values, "px" if in_pixels else "cm"
-    if in_pixels and screen.size_px is None:
-        raise InputError(f"{table.path.parent / SETTINGS_FILE}: screen.size_px is missing; add it.")
-    mm = values * (np.divide(screen.size_mm, screen.size_px or 1) if in_pixels else 10)
-    # The screen's x runs to the wearer's right and its y down: both against the head's axes.
-    offsets = np.divide(screen.size_mm, 2) - mm
-    return geometry.yaw_pitch(
-        np.column_stack([offsets, np.full(len(mm), screen.distance_mm)])
-    ), "deg"
 
 
 def _signal(table: Table, key: str) -> tuple[Images, Array]:
@@ -178,28 +128,21 @@ def _camera(
     if missing:
         problems.append(f"{len(missing)} files are missing, such as {files[min(missing)]}")
     numbers = np.nan_to_num(frames).clip(0, 2**31).astype(int)
-    return FileImages(folder, np.where(absent, "", files), numbers, _FLIP_AXES[own.flip]), absent
+    images = own.images(folder, np.where(absent, "", files), numbers)
+    is_raw = files[~absent][0].lower().endswith(".pgm") and images.size_px in naneye.SIZES_PX
+    return naneye.Developed.of(images, own.bayer) if is_raw else images, absent
 
 
-def _group(table: Table, key: str, needed: Array) -> Array | None:
-    """Names in one letter case, since 'S1' and 's1' are one person and must not be split."""
-    if key not in table or not any(cells := table.text(key)):
-        return None
-    names = np.array([re.sub(r"^(\d+)[.,]0+$", r"\1", cell).casefold() for cell in cells])
-    for row in np.flatnonzero((names == "") & needed)[:1]:
-        raise table.error(
-            row, f"{key} is empty here but not in other rows. Fill it in on every row"
-        )
-    return names
-
-
-def _given_split(table: Table) -> Array | None:
-    if "split" not in table:
-        return None
-    cells = np.char.lower(table.text("split"))
-    for row in np.flatnonzero(~np.isin(cells, ["train", "test"]))[:1]:
-        raise table.error(row, f"split is '{cells[row]}'; write train or test")
-    return cells == "test"
+def _marker_labels(table: Table, settings: Settings, problems: list[str]) -> tuple[Array, Unit]:
+    images, absent = _camera(table, SCENE, SCENE, CameraSettings(), problems)
+    pixels = np.full((len(absent), 2), np.nan)
+    pixels[~absent] = scene.marker_pixels(images, np.flatnonzero(~absent))
+    if np.isnan(pixels).all():
+        raise InputError(f"{table.path}: {scene.NO_MARKER}")
+    if settings.scene is None:
+        problems.append(f"{SETTINGS_FILE} has no [scene] table, so labels are in scene pixels")
+        return pixels, "px"
+    return scene.gaze_deg(pixels, settings.scene.lens(images.size_px)), "deg"
 
 
 def _near_misses(table: Table) -> list[str]:
@@ -210,7 +153,7 @@ def _near_misses(table: Table) -> list[str]:
         "user": "subject",
         "wearer": "subject",
     }
-    known = {*_OPTIONAL_COLUMNS, *(key for keys in _LABEL_COLUMNS for key in keys)}
+    known = {*_OPTIONAL_COLUMNS, *(key for keys in columns.GAZE for key in keys)}
     unknown = [
         k
         for k in table.keys

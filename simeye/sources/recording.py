@@ -1,6 +1,7 @@
 """A capture or an import as a source: a layout picks its cameras, crops and resolutions."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -10,16 +11,31 @@ import numpy as np
 from simeye.arrays import Array
 from simeye.dataset import shards
 from simeye.dataset.dataset import UNREADABLE, Dataset
-from simeye.dataset.images import ArrayImages, Images, Reduced
+from simeye.dataset.images import ArrayImages, Images
 from simeye.design import geometry
 from simeye.design.files import suggestion
 from simeye.design.layout import Camera, Layout
 from simeye.errors import InputError
-from simeye.sources import plain, unityeyes
+from simeye.sources import invisibleeye, naneye, plain, unityeyes
+from simeye.sources.cache import CachedReduction
+from simeye.sources.pupil import companion, core, invisible, neon
+from simeye.sources.streams import sentences
 
 DEFAULT_SIDE_PX = 5
 VIEWPOINT_SHARE = 0.25  # of an import's frames, the nearest, that stand for one viewpoint
-MAX_HELD_BYTES = 4_000_000_000
+MAX_HELD_BYTES = 400_000_000
+# In the order tried: a test of the folder, which may name the path to read, and the reader.
+FORMATS: tuple[tuple[Callable[[Path], Path | bool | None], Callable[[Path], Dataset]], ...] = (
+    (shards.is_shard_folder, shards.read_shards),
+    (plain.labels_file, plain.read_plain),
+    (core.is_core, core.read_core),
+    (neon.is_neon, neon.read_neon),
+    (invisible.is_invisible, invisible.read_invisible),
+    (companion.is_companion, companion.refuse),
+    (invisibleeye.subject_root, invisibleeye.read_invisibleeye),
+    (unityeyes.image_folder, unityeyes.read_unityeyes),
+    (naneye.is_naneye, naneye.read_naneye),
+)
 
 
 def open_dataset(path: str | Path) -> Dataset:
@@ -27,15 +43,16 @@ def open_dataset(path: str | Path) -> Dataset:
     path = Path(path)
     if not path.exists():
         raise InputError(f"{path}: no such folder.")
-    if shards.is_shard_folder(path):
-        return shards.read_shards(path)
-    if file := plain.labels_file(path):
-        return plain.read_plain(file)
-    if folder := unityeyes.image_folder(path):
-        return unityeyes.read_unityeyes(folder)
+    try:
+        for recognise, read in FORMATS:
+            if (path.is_dir() or read is plain.read_plain) and (found := recognise(path)):
+                return read(found if isinstance(found, Path) else path)
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: cannot be read: {error.strerror}.") from None
     raise InputError(
-        f"{path}: not a capture that simeye reads. Give a folder with labels.csv, "
-        "UnityEyes output, or a finished `simeye render`."
+        f"{path}: not a capture that simeye reads. Give a folder with labels.csv, a Pupil Core, "
+        "Invisible or Neon recording, NanEye frames, the InvisibleEye data set, UnityEyes output, "
+        "or a finished `simeye render`."
     )
 
 
@@ -49,7 +66,9 @@ class Recording:
     def open(cls, path: str | Path) -> Self:
         data = open_dataset(path)
         if not data.usable.any():
-            raise InputError(f"{path}: no frame has both a label and its pictures.")
+            raise InputError(
+                f"{path}: no frame has both a label and its pictures. {sentences(data.problems)}"
+            )
         return cls(Path(path), data, {name: images.size_px for name, images in data.images.items()})
 
     @property
@@ -80,29 +99,36 @@ class Recording:
         return data if viewpoint is None else data.select(self._nearest(viewpoint))
 
     def held_in_memory(self, side_px: int) -> Self:
-        """Decoded once and shrunk to at most this side, to be cropped many times or sent to workers."""
+        """Decoded once and shrunk to at most this side, to be cropped often or sent to workers.
+
+        Of a recording too long to hold, an even share of the usable rows is kept.
+        """
         sizes = {
             name: (min(w, side_px), min(h, side_px)) for name, (w, h) in self.native_px.items()
         }
-        needed = 2 * len(self.data) * sum(width * height for width, height in sizes.values())
-        if needed > MAX_HELD_BYTES:
-            raise InputError(
-                f"{self.path}: a study would hold {needed / 1e9:.1f} GB of its frames, over the limit "
-                f"of {MAX_HELD_BYTES / 1e9:g}. List fewer frames, or search lower resolutions."
+        fitting = MAX_HELD_BYTES // (2 * sum(width * height for width, height in sizes.values()))
+        data, rows = self.data, np.arange(len(self.data))
+        if len(data) > fitting:
+            usable = np.flatnonzero(data.usable)
+            rows = usable[np.linspace(0, len(usable) - 1, min(fitting, len(usable))).astype(int)]
+            note = (
+                f"too long to hold in memory at {side_px} pixels a side, so {len(rows):,} of its "
+                f"{len(usable):,} usable frames are used, evenly spaced"
             )
-        rows, images, left_out = np.flatnonzero(self.data.usable), {}, self.data.left_out
+            data = replace(data.select(rows), problems=(*data.problems, note))
+        wanted, images = np.flatnonzero(data.usable), {}
+        unread = np.zeros(len(data), bool)
         for name, size in sizes.items():
-            frames = np.zeros(
-                (len(self.data), *size[::-1]), np.uint16 if size != (1, 1) else np.float32
-            )
-            unread = self.data.usable
-            for positions, batch in Reduced(self.data.images[name], size).batches(rows):
-                frames[rows[positions]] = (
+            frames = np.zeros((len(data), *size[::-1]), np.uint16 if size != (1, 1) else np.float32)
+            missing = data.usable
+            reduced = CachedReduction(self.data.images[name], size)
+            for positions, batch in reduced.batches(rows[wanted]):
+                frames[wanted[positions]] = (
                     batch if size == (1, 1) else np.rint(batch.clip(0, 1) * 65535)
                 )
-                unread[rows[positions]] = False
-            images[name], left_out = ArrayImages(frames), np.where(unread, UNREADABLE, left_out)
-        return replace(self, data=replace(self.data, images=images, left_out=left_out))
+                missing[wanted[positions]] = False
+            images[name], unread = ArrayImages(frames), unread | missing
+        return replace(self, data=replace(data, images=images).leaving_out(unread, UNREADABLE))
 
     def digest(self) -> str:
         """Of everything that a score depends on. Call it on a recording held in memory."""
@@ -121,7 +147,9 @@ class Recording:
             *data.extras.values(),
             *frames,
         ):
-            digest.update(b"none" if array is None else np.ascontiguousarray(array).view(np.uint8))
+            digest.update(
+                b"none" if array is None else np.ascontiguousarray(array).view(np.uint8).data
+            )
         return digest.hexdigest()
 
     def _reduced(self, camera: Camera, name: str, side_px: int | None) -> Images:
@@ -140,7 +168,7 @@ class Recording:
                 f"{self.path}: camera '{name}' has {available[0]:.0f}x{available[1]:.0f} pixels in "
                 "that crop, fewer than {}x{}.".format(*camera.resolution_px)
             )
-        return Reduced(
+        return CachedReduction(
             self.data.images[key],
             (side_px, side_px) if side_px else camera.resolution_px,
             camera.crop,

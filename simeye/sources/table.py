@@ -4,9 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import charset_normalizer
 import numpy as np
@@ -34,6 +35,9 @@ class Table:
 
     def __contains__(self, key: str) -> bool:
         return key in self.keys
+
+    def only(self, rows: Array) -> Self:
+        return replace(self, rows=[self.rows[r] for r in rows], lines=[self.lines[r] for r in rows])
 
     def text(self, key: str) -> list[str]:
         column = self.keys.index(key)
@@ -92,7 +96,7 @@ class Table:
             "Save the numbers with a decimal point and no grouping",
         )
 
-    def error(self, row: int, message: str) -> InputError:
+    def error(self, row: int | np.integer, message: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {message}.")
 
 

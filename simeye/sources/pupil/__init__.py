@@ -1,0 +1,1 @@
+"""Recordings of Pupil Labs devices: Core, Invisible and Neon."""
