@@ -88,9 +88,8 @@ class Sensor(Document):
         """The lenses, narrowest first. A photodiode's view is sampled through a fisheye."""
         if self.kind == "camera":
             return tuple(sorted(self.lenses, key=lambda lens: lens.diagonal_fov_deg))
-        half_diagonal_mm = self.pixel_um / 1000 / math.sqrt(2)
-        focal = half_diagonal_mm / math.radians(85)
-        return (Lens(name="none", diagonal_fov_deg=170, focal_length_mm=focal, f_number=1),)
+        focal = self.pixel_um / 2000 / math.radians(80)
+        return (Lens(name="none", diagonal_fov_deg=160, focal_length_mm=focal, f_number=1),)
 
 
 SensorReference: TypeAlias = Annotated[Sensor, named(Sensor), PlainSerializer(Sensor.reference)]
@@ -101,6 +100,8 @@ def native_intrinsics(sensor: Sensor, lens: Lens) -> Intrinsics:
     width, height = sensor.native_px
     focal_px = lens.focal_length_mm * 1000 / sensor.pixel_um
     corner = math.hypot(width, height) / 2 / focal_px
+    if sensor.kind == "photodiode":  # whose field is a circle within the square
+        corner = width / 2 / focal_px
     return Intrinsics(
         sensor.native_px,
         (focal_px, focal_px),

@@ -31,7 +31,7 @@ from simeye.eye.vectors import (
 MISS = single(1000.0)  # the distance given to a ray that hits nothing
 CHART_RADIUS = single(13.0)  # the lids are charted on a sphere of this radius
 CHART_REACH = single(14.2)
-CORNER_SHIFT = single(0.9)  # of the opening toward the nose
+CORNER_SHIFT = single(1.2)  # of the opening toward the nose
 # The lid margin is bevelled: its inner edges lie this much further apart than its outer ones.
 UPPER_BEVEL, LOWER_BEVEL = single((0.6, 0.25))
 CARUNCLE_CENTRE, CARUNCLE_RECESS = single(((-11.6, -1.6, 1.2), 7.0))

@@ -24,15 +24,18 @@ def clearance_mm(wearer: Wearer, points_mm: Array) -> Array:
 
 
 @lru_cache(maxsize=32)
-def closed_skin(wearer: Wearer, rings: int = 44, around: int = 72) -> trimesh.Trimesh:
-    """The left half of the face with the eye shut, in the socket frame."""
+def closed_skin(wearer: Wearer, rings: int, around: int) -> trimesh.Trimesh:
+    """The face with its eyes shut, in the left socket's frame."""
     turn = np.linspace(0, 2 * np.pi, around, endpoint=False)
     centre = np.stack([1e-3 * np.cos(turn), 1e-3 * np.sin(turn), np.full(around, _PLANE_Z_MM)], -1)
-    return _rings_to_mesh(_patch(wearer.face, centre, rings, 2.6))
+    half = _rings_to_mesh(_patch(wearer.face, centre, rings, 2.6))
+    across_nose = np.diag([-1.0, 1, 1, 1])
+    across_nose[0, 3] = -2 * wearer.face.half_ipd
+    return half + half.copy().apply_transform(across_nose)
 
 
 def open_skin(wearer: Wearer, lids: Lids, rings: int, around: int) -> trimesh.Trimesh:
-    """The same with the lids open: its innermost ring is where their margins meet the eye."""
+    """The left half of the face with its lids open. Its innermost ring is where their margins meet the eye."""
     outer, inner = lid_margins(wearer, lids, around)
     return _rings_to_mesh(np.concatenate([inner[None], _patch(wearer.face, outer, rings, 3.2)]))
 

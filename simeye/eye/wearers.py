@@ -112,7 +112,7 @@ def _wearer(name: str, rng: np.random.Generator | None) -> Wearer:
         hood=normal(1.2, 0.5) + 2.4 * hooding + 1.2 * epicanthus,
         nose_root=CORNEAL_APEX_MM + normal(10.5, 1.6) - 3.5 * epicanthus,
         nose_half_width=normal(5.8, 0.6),
-        corner_half_span=normal(12.0, 0.3),
+        corner_half_span=normal(12.5, 0.35),
         canthal_tilt=normal(0.7, 0.35) + 0.5 * epicanthus,
         crease_height=normal(3.6, 0.6) * (1 - 0.5 * hooding) * (1 - 0.6 * epicanthus),
         epicanthus=epicanthus,

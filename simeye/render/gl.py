@@ -37,16 +37,10 @@ def load() -> tuple[Any, Any]:
 
 
 @contextmanager
-def renderer(width: int, height: int, *, multisample: bool) -> Iterator[Any]:
-    """Without multisampling, each depth is that of its pixel's centre."""
+def renderer(width: int, height: int) -> Iterator[Any]:
     with _LOCK:
         offscreen = load()[1]
-        from OpenGL import GL
-
         offscreen.viewport_width, offscreen.viewport_height = width, height
-        offscreen._platform.make_current()
-        (GL.glEnable if multisample else GL.glDisable)(GL.GL_MULTISAMPLE)
-        offscreen._platform.make_uncurrent()
         yield offscreen
 
 

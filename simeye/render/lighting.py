@@ -149,6 +149,8 @@ def light_eye(block: Array, now: Moment, lamp: Lamp) -> None:
     _face_lamp(block, lamp, b.EYE_POINT)
     for i in range(BLOCK):
         p, toward = get3(block, b.EYE_POINT, i), get3(block, b.TOWARD, i)
+        around = get(block, b.ARRIVING, i) * (0.25 + 0.75 * get(block, b.UNSHADOWED, i))
+        gain(block, b.EYE_LIGHT, i, BOUNCE * around * (0.5 + 0.25 * get(block, b.EYE_OPENNESS, i)))
         put2(block, b.EYE_CHART, i, anatomy.chart(anatomy.lid_exit(now.face, p, toward)))
     for i in range(BLOCK):
         across, up, _ = get3(block, b.EYE_CHART, i)
@@ -164,12 +166,7 @@ def light_eye(block: Array, now: Moment, lamp: Lamp) -> None:
         on_cornea, lit = get(block, b.ON_CORNEA, i), arriving * get(block, b.UNSHADOWED, i)
         # The cornea gathers oblique light onto the iris, which is flat.
         cosine = mix(dot(normal, toward), 0.25 + 0.75 * dot(now.eye[2], toward), on_cornea)
-        gain(
-            block,
-            b.EYE_LIGHT,
-            i,
-            lit * _wrapped(cosine) + 0.5 * BOUNCE * arriving * get(block, b.EYE_OPENNESS, i),
-        )
+        gain(block, b.EYE_LIGHT, i, lit * _wrapped(cosine))
         halfway = dot(normal, normalised(sub(toward, get3(block, b.RAY, i))))
         wet = 0.25 * cornea.NORMAL_REFLECTANCE * _lobe(halfway, 0.004 + 0.012 * width * width)
         gain(block, b.EYE_SHEEN, i, lit * wet * (1.0 - on_cornea))

@@ -21,7 +21,7 @@ from simeye.render.view import View
 
 FRAME_ALBEDO = 0.08  # dark plastic
 MERGED_LASHES_FROM_MM = 2.2  # the width of an output pixel at the eye
-LASH_OVERLAP = 0.4  # of strands within one coarse sample, matched to renders of single lashes
+LASH_OVERLAP = 0.45  # of strands within one coarse sample, matched to renders of single lashes
 _NO_HITS = np.empty((0, 2, 0), np.float32)
 
 
@@ -119,8 +119,8 @@ class RayTracer:
             abreast = min(math.ceil(lashes.ROOT_THICKNESS_MM / sample_mm), 8)
             return _lash_blocks(wearer, int(np.clip(11 / sample_mm, 8, 400)), None, abreast)
         if sample_mm * quality.samples_per_pixel > MERGED_LASHES_FROM_MM:
-            return _lash_blocks(wearer, 8, 3 * BLOCK // 8, 1)
-        return _lash_blocks(wearer, 10, None, 1)
+            return _lash_blocks(wearer, 6, 3 * BLOCK // 6, 1)
+        return _lash_blocks(wearer, 7, None, 1)
 
 
 @lru_cache(maxsize=64)

@@ -23,7 +23,7 @@ from simeye.render.scene import Scene
 from simeye.render.view import View
 
 MAX_TANGENT, MAX_SIDE_PX = 6.0, 4096
-OVERSAMPLING = 1.5
+OVERSAMPLING = 1.0
 _EDGE_MM = 1.5  # neighbouring depths further apart than this are different surfaces
 
 
@@ -48,13 +48,13 @@ class Rasteriser(RayTracer):
         side = self.view.camera.side
         cameras = cameras @ np.diag([side, 1, 1, 1])
 
-        half = mesh.closed_skin(wearer)
-        across_nose = np.diag([-1.0, 1, 1, 1])
-        across_nose[0, 3] = -2 * wearer.face.half_ipd
-        face = half + half.copy().apply_transform(across_nose)
+        # A few pixels need far fewer triangles than a close view does.
+        fineness = 2 if self.view.quality.detail else 1
+        face = mesh.closed_skin(wearer, 30 * fineness, 48 * fineness)
+        eyeball = mesh.eyeball(wearer, 20 * fineness, 32 * fineness)
         hits = np.full((len(cameras), 2, len(self.view.ray_blocks) * BLOCK), MISS, np.float32)
         for layer, (solid, poses) in enumerate(
-            [(face, cameras), (mesh.eyeball(wearer), eyes @ cameras)]
+            [(face, cameras), (eyeball, eyes @ cameras)]
         ):
             visible = self._in_view(solid, poses)
             if len(visible):
@@ -72,7 +72,7 @@ class Rasteriser(RayTracer):
             scene.add(gl.drawable(part, FRAME_ALBEDO, smooth=view.frame.cad is None))
 
         def linear() -> Array:
-            with gl.renderer(self._side, self._side, multisample=True) as renderer:
+            with gl.renderer(self._side, self._side) as renderer:
                 flags = pyrender.RenderFlags.RGBA | pyrender.RenderFlags.SKIP_CULL_FACES
                 picture = self._resampled(
                     renderer.render(scene, flags)[0].astype(np.float32) / 255, 1
@@ -103,12 +103,14 @@ class Rasteriser(RayTracer):
 
     def _reach(self, drawable: Any, poses: Array, side: int) -> Array:
         scene, camera = self._stage(znear=max(self.view.eye_distance_mm / 30, 0.5))
-        scene.add(drawable)
+        # Segmentation is pyrender's one pass without multisampling: depths are of pixel centres.
+        flags = self._pyrender.RenderFlags.DEPTH_ONLY | self._pyrender.RenderFlags.SEG
+        colours = {scene.add(drawable): 255}
         reach = np.empty((len(poses), *self._tangents.shape[:2]), np.float32)
-        with gl.renderer(self._side, self._side, multisample=False) as renderer:
+        with gl.renderer(self._side, self._side) as renderer:
             for frame, pose in enumerate(poses @ gl.OPENCV_FROM_OPENGL):
                 scene.set_pose(camera, pose)
-                depth = renderer.render(scene, self._pyrender.RenderFlags.DEPTH_ONLY)
+                depth = renderer.render(scene, flags, colours)
                 depth = np.where(depth > 0, depth, MISS)
                 smooth, nearest = (
                     self._resampled(depth, side),
@@ -122,7 +124,7 @@ class Rasteriser(RayTracer):
         return cv2.remap(picture, places.astype(np.float32), None, interpolation)
 
     def _in_view(self, solid: trimesh.Trimesh, poses: Array) -> Array:
-        """The triangles that are not past one and the same edge of the view in every frame."""
+        """The triangles that are not turned away, or past the same edge of the view, in every frame."""
         vertices = np.asarray(solid.vertices, np.float32)
         edges = geometry.unit(
             [[1, 0, -self._span], [-1, 0, -self._span], [0, 1, -self._span], [0, -1, -self._span]]
@@ -132,4 +134,6 @@ class Rasteriser(RayTracer):
         beyond = np.stack(
             [(vertices @ normals[..., e].T - offsets[:, e]).min(axis=1) > 0 for e in range(4)], -1
         )
-        return solid.faces[~beyond[solid.faces].all(axis=1).any(axis=1)]
+        towards = poses[:, :3, 3] @ solid.face_normals.T
+        facing = towards.max(axis=0) > (solid.face_normals * solid.triangles[:, 0]).sum(axis=1)
+        return solid.faces[facing & ~beyond[solid.faces].all(axis=1).any(axis=1)]

@@ -30,8 +30,8 @@ class Quality:
     def for_camera(cls, camera: PlacedCamera) -> "Quality":
         """Enough samples that a finer render differs by under half of one of 255 levels."""
         side = min(camera.intrinsics.size_px)
-        across = STUDY_SAMPLES * max(1.0, camera.intrinsics.fov_deg / 60)
-        samples = max(math.ceil(across / side - 0.01), 3 if side < 32 else 2 if side < 128 else 1)
+        across = STUDY_SAMPLES * min(max(1.0, camera.intrinsics.fov_deg / 60), 2.0)
+        samples = max(math.ceil(across / side - 0.01), 3 if side < DETAIL_FROM_SAMPLES else 1)
         detail = side * samples >= DETAIL_FROM_SAMPLES and side >= 32
         return cls(samples, 0.02 if detail else 0.35, detail)
 

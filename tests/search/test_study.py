@@ -1,0 +1,171 @@
+import csv
+import json
+import subprocess
+import sys
+import time
+
+import numpy as np
+import optuna
+import psutil
+import pytest
+from builders import tiny_study, write_cad, write_capture
+
+from simeye import InputError, Layout, evaluate, read_summary, render_dataset, run
+from simeye.design.rig import assemble
+from simeye.evaluation import buildability
+from simeye.evaluation.cluster import start_workers
+from simeye.results.store import open_store
+from simeye.search.stages import Stages
+
+LONGER = tiny_study(search={"trials": 26})
+
+
+def outcome(folder):
+    return [(folder / name).read_text() for name in ("trials.csv", "summary.json")]
+
+
+def rows(folder):
+    return list(csv.DictReader((folder / "trials.csv").read_text().splitlines()))
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study") / "out"
+    run(LONGER, folder, workers=1)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with start_workers(2) as workers:
+        yield workers.client
+
+
+def test_the_folder_holds_what_the_docs_promise(finished):
+    best = json.loads((finished / "summary.json").read_text())["front"][0]
+    layout = Layout.load(finished / best["layout"])
+    assert not buildability.problems(assemble(layout))
+    assert list(best["error"]) == ["mean", "median", "p95", "ci95", "unit"]
+    assert best["protocol"]["subjects"] == 16
+    assert [int(row["number"]) for row in rows(finished)] == list(range(26))
+    assert len(optuna.load_study(study_name="tiny", storage=f"sqlite:///{finished}/optuna.sqlite").trials) == 26
+    assert read_summary(finished).front[0].error.mean == best["error"]["mean"]
+
+
+def test_the_three_stages_share_no_wearer():
+    stages, layout = Stages.of(tiny_study()), Layout.load("one-below")
+    people = [set(stages._source(stage).dataset(layout).subject) for stage in ("screening", "choosing", "reporting")]
+    assert len(set.union(*people)) == sum(map(len, people)) == 18
+
+
+def test_evaluate_reproduces_a_fronts_figure(tmp_path):
+    study = tiny_study(search={"trials": 2}, protocol={"wearings": [16, 32]})
+    best = run(study, tmp_path, workers=1).front[0]
+    assert evaluate(tmp_path / best.layout, frames=60, estimator="kernel-ridge").error == best.error
+
+
+def test_two_workers_give_the_one_worker_result_and_listen_only_on_loopback(finished, cluster, tmp_path):
+    run(LONGER, tmp_path, scheduler=cluster.scheduler.address)
+    assert outcome(tmp_path) == outcome(finished)
+    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    hosts = {c.laddr.ip for process in processes for c in process.net_connections() if c.status == "LISTEN"}
+    assert hosts == {"127.0.0.1"}
+
+
+def test_pyrender_works_inside_workers(opengl, cluster, tmp_path):
+    keys = {"renderer": "pyrender", "subjects": 2, "frames": 30}
+    render_dataset("one-below", tmp_path / "a", scheduler=cluster, **keys)
+    render_dataset("one-below", tmp_path / "b", workers=1, **keys)
+    a, b = ((tmp_path / name / "shards" / "000001.npz").read_bytes() for name in "ab")
+    assert a == b
+
+
+def test_a_killed_run_resumes_to_the_same_result(finished, tmp_path):
+    (tmp_path / "study.toml").write_text(LONGER.toml())
+    command = [sys.executable, "-m", "simeye", "run", tmp_path / "study.toml", "--out", tmp_path / "out", "--workers=1"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("screening 19/"))
+        time.sleep(0.02)
+        process.kill()
+    with open_store(tmp_path / "out") as store:
+        assert len(store.trials()) >= 19
+    assert not (tmp_path / "out" / "summary.json").exists()
+    run(LONGER, tmp_path / "out", workers=1)
+    assert outcome(tmp_path / "out") == outcome(finished)
+
+
+@pytest.mark.parametrize("sampler", ["auto", "tpe", "nsga2"])
+def test_an_interrupted_search_proposes_what_an_unbroken_one_does(sampler, tmp_path, monkeypatch):
+    from simeye.evaluation.intervals import Error
+    from simeye.evaluation.scoring import Score
+
+    def instant(self, stage, layout):
+        if stage != "screening":
+            raise KeyboardInterrupt
+        error = Error(1 + abs(np.mean([c.position_mm[1] for c in layout.cameras]) + 19), 1, 1, None, "deg")
+        return Score(error, error, None)
+
+    def proposals(folder, *totals):
+        for total in totals:
+            with pytest.raises(KeyboardInterrupt):
+                run(tiny_study(search={"sampler": sampler}), folder, trials=total, workers=1)
+        with open_store(folder) as store:
+            return list(store.trials().values())
+
+    monkeypatch.setattr(Stages, "score", instant)
+    unbroken = proposals(tmp_path / "a", 56)
+    assert proposals(tmp_path / "b", 29, 51, 56) == unbroken
+    if sampler == "auto":
+        early, late = (np.median([t.screened.mean for t in part if t.screened]) for part in (unbroken[:16], unbroken[36:]))
+        assert late < early / 2
+
+
+def test_a_changed_study_is_never_mixed_into_an_old_folder(finished):
+    before = outcome(finished)
+    with pytest.raises(InputError, match=r"differs in seed\."):
+        run(LONGER, finished, seed=1, workers=1)
+    with pytest.raises(InputError, match=r"differs in protocol\.frames"):
+        run(LONGER, finished, frames=90, workers=1)
+    assert outcome(finished) == before
+
+
+def test_a_folder_in_use_or_of_other_files_is_refused(finished, tmp_path):
+    with open_store(finished), pytest.raises(InputError, match="another run"):
+        run(LONGER, finished, workers=1)
+    (tmp_path / "thesis.tex").write_text("mine")
+    with pytest.raises(InputError, match="not a study folder"):
+        run(LONGER, tmp_path, workers=1)
+
+
+def test_layouts_over_budget_are_not_scored_and_an_empty_front_says_why(tmp_path):
+    summary = run(tiny_study(budget={"power_mw": 1}), tmp_path, workers=1)
+    assert (summary.front, summary.unbuildable["over budget"]) == ((), 6)
+    assert all(row["error"] == "" and "over the budget" in row["problems"] for row in rows(tmp_path))
+
+
+def test_a_sweep_runs_its_whole_grid_and_names_stay_text(tmp_path):
+    layout = Layout.load("three-around").changed(name="=1+1")
+    run(tiny_study(sweep={"layouts": [layout], "cameras": [1, 3], "resolution_px": [1, 3]}), tmp_path, workers=1)
+    assert sorted(int(row["pixels"]) for row in rows(tmp_path)) == [1, 1, 1, 3, 9, 9, 9, 27]
+    assert {row["param.layout"] for row in rows(tmp_path)} == {"'=1+1"}
+
+
+def test_a_study_on_a_users_frame_keeps_its_own_copy_of_the_mesh(tmp_path):
+    summary = run(tiny_study(frame={"cad": write_cad(tmp_path)}), tmp_path / "out", workers=1)
+    (tmp_path / "frame.stl").unlink()
+    moved = (tmp_path / "out").rename(tmp_path / "moved")
+    rig = assemble(Layout.load(moved / summary.front[0].layout))
+    assert rig.frame.cad is not None
+    assert not any("bracket" in note for note in buildability.notes(rig))
+
+
+def test_a_recordings_front_is_tested_on_targets_that_the_search_never_saw(tmp_path):
+    study = tiny_study(source={"path": write_capture(tmp_path / "in", ("a", "b"))})
+    stages, layout = Stages.of(study), Layout(cameras=[{"name": "a"}])
+    searched = set(map(tuple, stages._source("screening").dataset(layout).labels.astype(np.float32)))
+    reported = set(map(tuple, stages.score("reporting", layout).frames.labels))
+    assert (len(searched), len(reported), searched & reported) == (8, 4, set())
+    assert run(study, tmp_path / "out", workers=1).front[0].protocol.units == 4
+    (tmp_path / "in" / "a3.png").write_bytes((tmp_path / "in" / "a50.png").read_bytes())
+    with pytest.raises(InputError, match=r"differs in source\.content"):
+        run(study, tmp_path / "out", workers=1)

@@ -1,0 +1,61 @@
+import json
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from builders import layout_of
+
+from simeye import InputError, TorchDataset, open_dataset, render_dataset
+from simeye.sources import synthesis
+
+KEYS = {"subjects": 2, "frames": 30, "resolution": 48}
+
+
+@pytest.fixture(scope="module")
+def rendered(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rendered")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(synthesis, "PIECE_FRAMES", 8)
+        results = [render_dataset(layout_of(mirror=True), folder / form, format=form, **KEYS) for form in ("shards", "plain")]
+    return folder, results[0]
+
+
+def test_shards_and_the_plain_capture_hold_the_same_data(rendered):
+    shards, plain = (open_dataset(rendered[0] / form) for form in ("shards", "plain"))
+    rows = np.array([59, 0, 31, 9])
+    assert len(shards) == len(plain) == 60
+    np.testing.assert_allclose(plain.labels, shards.labels, atol=1e-4)
+    np.testing.assert_array_equal(plain.held_out, shards.held_out)
+    np.testing.assert_array_equal(plain.images["eye-mirror"].read(rows), shards.images["eye-mirror"].read(rows))
+    truth = json.loads(next((rendered[0] / "plain").rglob("000009.json")).read_text())
+    assert len(truth["pupil_ellipse"]) == 5
+
+
+def test_it_loads_into_pytorch_with_masks_that_match_the_ellipses(rendered):
+    data = TorchDataset(rendered[0] / "shards")
+    batch = next(iter(torch.utils.data.DataLoader(data, batch_size=len(data))))
+    assert batch["eye/image"].shape == (60, 1, 48, 48)
+    pupil, clear = data.manifest["mask_parts"].index("pupil"), batch["eye/pupil_seen_share"] == 1
+    offsets = [
+        (torch.nonzero(mask == pupil).float().mean(0).flip(0) - ellipse[:2]).norm()
+        for mask, ellipse in zip(batch["eye/mask"][clear], batch["eye/pupil_ellipse"][clear], strict=True)
+    ]
+    assert np.median(offsets) < 0.3
+    assert rendered[1].pupil["eye"]["seen"] == pytest.approx((batch["eye/pupil_state"] == 0).float().mean())
+
+
+def test_there_is_a_contact_sheet_and_nothing_is_overwritten(rendered):
+    assert cv2.imread(str(rendered[0] / "shards" / "contact-sheet.png")).std() > 20
+    with pytest.raises(InputError, match="already exists"):
+        render_dataset("one-below", rendered[0] / "shards")
+
+
+def test_an_unfinished_data_set_does_not_read_as_one(tmp_path):
+    def stop(done, total):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        render_dataset("one-below", tmp_path, progress=stop, **KEYS)
+    with pytest.raises(InputError, match="not a capture"):
+        open_dataset(tmp_path)
