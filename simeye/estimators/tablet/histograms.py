@@ -66,7 +66,12 @@ def _plan(height: int, width: int, blocks: bytes) -> tuple[Array, int, int, Arra
         + np.searchsorted(column_edges, columns)[:, None, :] * BINS
     )
     cells = sliding_window_view(corners, (2, 2), axis=(1, 2)).reshape(-1, 4)
-    return tiles[1:-1].ravel().astype(np.uint32), stride, len(row_edges) * stride, cells.astype(np.uint32)
+    return (
+        tiles[1:-1].ravel().astype(np.uint32),
+        stride,
+        len(row_edges) * stride,
+        cells.astype(np.uint32),
+    )
 
 
 @inline

@@ -1,0 +1,148 @@
+"""Ridge regression on several views of two eyes, which chooses how to weigh them on held-out groups.
+
+Mirroring a face swaps its eyes' features. That reverses gaze across the screen and keeps gaze down
+it, so the one usually depends only on the eyes' difference and the other only on their sum. Using
+that halves what has to be learnt. It is tried, not assumed: a camera may be turned or off centre.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, eigh
+from scipy.sparse.linalg import LinearOperator, cg
+
+from simeye.arrays import Array
+from simeye.dataset.dataset import groups_of
+from simeye.eye.compiled import kernel
+
+# The variance given to each view, in the order of `views.VIEW_VALUES`.
+MIXES = ((1, 0.5, 0.3, 0.3), (1, 0, 0, 0), (0, 0, 1, 0))
+PARITIES = ((1, 0), (0, 1), (1, 1))  # and to the eyes' sum and difference
+PENALTIES = np.array([0.003, 0.01, 0.03, 0.1, 0.3, 1, 3])  # for features of unit total variance
+TUNING_FRAMES, SKETCH_FRAMES = 800, 2000
+TOLERANCE, MAX_ITERATIONS = 1e-4, 300
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    error: float  # mean absolute, on held-out groups
+    scales: Array  # of each folded feature
+    penalty: float
+
+
+def fit_ridge(
+    features: Array, view: Array, labels: Array, groups: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Weights (eyes * values, 2) and intercepts (2,) for uint8 features (n, eyes, values).
+
+    `view` says which view each of an eye's values belongs to.
+    """
+    order = rng.permutation(len(labels))
+    sketch = _folded(features[order[:SKETCH_FRAMES]].astype(np.float32))
+    sketch -= sketch.mean(axis=0)
+    tuning = order[:TUNING_FRAMES]
+    settings = _tune(sketch[:TUNING_FRAMES], view, labels[tuning], groups[tuning])
+    flat = np.ascontiguousarray(features).reshape(len(labels), -1)
+    mean = flat.mean(axis=0)
+    # The best penalty is constant if frames are independent, and grows with them if they are copies.
+    growth = np.sqrt(len(labels) / len(tuning))
+    weights = np.column_stack(
+        [
+            _solve(flat, mean, values - values.mean(), sketch, each.scales, each.penalty * growth)
+            for values, each in zip(labels.T, settings, strict=True)
+        ]
+    )
+    return weights, labels.mean(axis=0) - mean @ weights
+
+
+def _folded(values: Array) -> Array:
+    """Each pair of eyes (..., eyes, values) as its sum and its difference. Its own transpose."""
+    first, second, out = values[..., ::2, :], values[..., 1::2, :], np.empty_like(values)
+    out[..., ::2, :], out[..., 1::2, :] = first + second, first - second
+    return out
+
+
+def _tune(folded: Array, view: Array, labels: Array, groups: Array) -> list[Setting]:
+    """Per axis, the setting with the least error when each group in turn is left out."""
+    count, views = len(labels), view.max() + 1
+    grams, spreads = np.empty((2, views, count, count), np.float32), np.empty(views)
+    for each in range(views):
+        for parity in (0, 1):
+            block = folded[:, parity::2][:, :, view == each].reshape(count, -1)
+            grams[parity, each] = block @ block.T
+        spreads[each] = np.trace(grams[:, each].sum(axis=0)) / count or 1
+    held = groups_of(groups if len(np.unique(groups)) > 1 else np.arange(count))
+    tried: list[list[Setting]] = [[], []]
+    for mix, parities in product(dict.fromkeys(mix[:views] for mix in MIXES), PARITIES):
+        if not any(mix):
+            continue
+        variances = np.outer(parities, np.divide(mix, sum(mix)) / spreads)
+        scales = np.tile(np.sqrt(variances)[:, view], (folded.shape[1] // 2, 1))
+        errors = held_out_errors(np.tensordot(variances, grams), labels, held)
+        for axis, by_penalty in enumerate(errors.T):
+            tried[axis].append(Setting(by_penalty.min(), scales, PENALTIES[by_penalty.argmin()]))
+    return [min(settings, key=lambda setting: setting.error) for settings in tried]
+
+
+def held_out_errors(gram: Array, labels: Array, held: list[Array]) -> Array:
+    """(penalties, 2), with no refitting.
+
+    With A the inverse of the penalised Gram matrix, a group g's residuals when it is left out are
+    A_gg^-1 (A y)_g. The constant added to the matrix leaves the intercept all but free.
+    """
+    strengths, directions = eigh(gram + 10, driver="evd")
+    turned, errors = directions.T @ (labels - labels.mean(axis=0)), np.zeros((len(PENALTIES), 2))
+    for index, penalty in enumerate(PENALTIES):
+        for rows in held:
+            scaled = directions[rows] / (np.maximum(strengths, 0) + penalty)
+            residuals = np.linalg.solve(scaled @ directions[rows].T, scaled @ turned)
+            errors[index] += np.abs(residuals).sum(axis=0)
+    return errors / len(labels)
+
+
+def _solve(
+    flat: Array, mean: Array, values: Array, sketch: Array, scales: Array, penalty: float
+) -> Array:
+    """Exact ridge weights on every frame, by conjugate gradients, with no copy of the features.
+
+    The preconditioner is the same problem on the sketch's frames, so with few frames one step does.
+    """
+    used = scales > 0
+
+    def spread(weights: Array) -> Array:
+        full = np.zeros(scales.shape)
+        full[used] = weights
+        return _folded(full * scales).ravel()
+
+    def gathered(weights: Array, offsets: Array) -> Array:
+        total = _back_project(flat, *(x.astype(np.float32) for x in (mean, weights, offsets)))
+        return (_folded(total.reshape(scales.shape)) * scales)[used]
+
+    rows = sketch[:, used] * scales[used] * np.sqrt(len(flat) / len(sketch))
+    factor = cho_factor(rows @ rows.T + penalty * np.eye(len(rows)))
+    shape, none = (rows.shape[1],) * 2, np.zeros(len(flat))
+    weights, _ = cg(
+        LinearOperator(shape, lambda w: gathered(spread(w), none) + penalty * w, dtype=float),
+        gathered(np.zeros(len(mean)), values),
+        M=LinearOperator(shape, lambda w: w - cho_solve(factor, rows @ w) @ rows, dtype=float),
+        rtol=TOLERANCE,
+        maxiter=MAX_ITERATIONS,
+    )
+    return spread(weights)
+
+
+@kernel
+def _back_project(flat: Array, mean: Array, weights: Array, offsets: Array) -> Array:
+    """X'(X w + offsets) for centred X, in one pass over the bytes."""
+    total, part = np.zeros(len(mean)), np.zeros(len(mean), np.float32)
+    for n in range(len(flat)):
+        row, value = flat[n], offsets[n]
+        for i in range(len(mean)):
+            value += (np.float32(row[i]) - mean[i]) * weights[i]
+        for i in range(len(mean)):
+            part[i] += (np.float32(row[i]) - mean[i]) * value
+        if n % 256 == 255:  # before single precision loses the small terms
+            total += part
+            part[:] = 0.0
+    return total + part
