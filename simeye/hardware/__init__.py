@@ -1,0 +1,1 @@
+"""Work with built prototypes: recording, sensor fitting, saved models and validation."""
