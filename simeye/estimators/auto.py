@@ -9,7 +9,7 @@ import numpy as np
 
 from simeye.arrays import Array, stream
 from simeye.dataset.dataset import Dataset, distance
-from simeye.estimators.base import Estimator
+from simeye.estimators.base import Estimator, State
 from simeye.estimators.kernel_ridge import KernelRidge, inner_masks
 from simeye.estimators.networks import FastNetwork
 
@@ -40,6 +40,10 @@ class Auto(Estimator):
 
     def predict(self, data: Dataset) -> Array:
         return self.chosen.predict(data)
+
+    def state(self) -> State:
+        """That of the chosen estimator, whose name this one has taken."""
+        return self.chosen.state()
 
 
 def _total_error(estimator: Estimator, test: Dataset) -> float:

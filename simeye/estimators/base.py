@@ -48,6 +48,18 @@ class Estimator(ABC):
         raise InputError(f"A {cls.name} model cannot be loaded.")
 
 
+class PixelRegressor(Estimator):
+    """Once fitted, a formula of one moment's pixels: quick for a single frame, and exportable."""
+
+    def pooled_px(self, size_px: tuple[int, int]) -> tuple[int, int]:
+        """The size to which an image is averaged down for `from_pixels`."""
+        return size_px
+
+    @abstractmethod
+    def from_pixels(self, pixels: Array) -> Array:
+        """What `predict` gives, from (n, pixels), in the NumPy that `onnx_graph` can trace."""
+
+
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """Centres each column and divides all by one scale, for a mean square of one.
@@ -72,3 +84,11 @@ class Scaling:
 
     def undo(self, scaled: Array) -> Array:
         return scaled * self.scale + self.mean
+
+    def state(self, name: str) -> State:
+        return {f"{name}.{key}": np.asarray(value) for key, value in vars(self).items()}
+
+    @classmethod
+    def restore(cls, state: State, name: str) -> Self:
+        scale, logarithmic = state[f"{name}.scale"], state[f"{name}.logarithmic"]
+        return cls(state[f"{name}.mean"], float(scale), bool(logarithmic))

@@ -5,8 +5,8 @@ frames. One Gram matrix then serves every inner fold and every penalty.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import astuple, dataclass, replace
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from simeye.arrays import Array, stream
 from simeye.dataset.dataset import Dataset
 from simeye.dataset.images import Reduced
 from simeye.dataset.splits import grouped_masks
-from simeye.estimators.base import Estimator, Scaling
+from simeye.estimators.base import PixelRegressor, Scaling, State
 
 WIDTHS = (0.004, 0.012, 0.04, 0.12, 0.4, 1.2)  # gamma, on mean squared pixel differences
 # Fine pixels change abruptly under slippage, which suits a kernel badly, so pooling is tuned too.
@@ -40,14 +40,19 @@ class Setting:
 class _Expansion:
     def __init__(self, landmarks: Array, width: float) -> None:
         self.landmarks, self.gamma = landmarks.astype(float), width / landmarks.shape[1]
-        kernel = self.kernel(landmarks) + _JITTER * np.eye(len(landmarks))
-        self.root = cholesky(kernel, lower=True, check_finite=False)
+        self._slopes = np.ascontiguousarray(2 * self.gamma * self.landmarks.T)
+        self._offsets = self.gamma * (self.landmarks**2).sum(axis=1)
+
+    @cached_property
+    def root(self) -> Array:
+        kernel = self.kernel(self.landmarks) + _JITTER * np.eye(len(self.landmarks))
+        return cholesky(kernel, lower=True, check_finite=False)
 
     def kernel(self, pixels: Array) -> Array:
         pixels = pixels.astype(float)
-        exponent = pixels @ (2 * self.gamma * self.landmarks.T)
-        exponent -= self.gamma * np.einsum("ij,ij->i", pixels, pixels)[:, None]
-        exponent -= self.gamma * np.einsum("ij,ij->i", self.landmarks, self.landmarks)
+        exponent = pixels @ self._slopes
+        exponent -= self.gamma * (pixels * pixels).sum(axis=1, keepdims=True)
+        exponent -= self._offsets
         return np.exp(exponent, out=exponent)
 
     def features(self, pixels: Array) -> Array:
@@ -63,7 +68,7 @@ def _ridge(gram: Array, moments: Array, penalty: float) -> Array:
     return lapack.dposv(system.T, moments, lower=True, overwrite_a=True)[1]
 
 
-class KernelRidge(Estimator):
+class KernelRidge(PixelRegressor):
     name = "kernel-ridge"
 
     def fit(self, data: Dataset, groups: Array) -> Self:
@@ -92,18 +97,41 @@ class KernelRidge(Estimator):
         return self
 
     def predict(self, data: Dataset) -> Array:
-        scaled = self._scaling(pooled(data, self.setting.side_px))
-        chunks = np.array_split(scaled, len(scaled) // _CHUNK + 1)
-        return (
-            np.vstack([self._expansion.kernel(chunk) @ self._weights for chunk in chunks])
-            + self._mean
-        )
+        chunks = np.array_split(pooled(data, self.setting.side_px), len(data) // _CHUNK + 1)
+        return np.vstack([self.from_pixels(chunk) for chunk in chunks])
+
+    def pooled_px(self, size_px: tuple[int, int]) -> tuple[int, int]:
+        return _at_most(size_px, self.setting.side_px)
+
+    def from_pixels(self, pixels: Array) -> Array:
+        return self._expansion.kernel(self._scaling(pixels)) @ self._weights + self._mean
+
+    def state(self) -> State:
+        return self._scaling.state("pixels") | {
+            "setting": np.array(astuple(self.setting), float),
+            "landmarks": self._expansion.landmarks,
+            "weights": self._weights,
+            "mean": self._mean,
+        }
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        self, (error, side_px, logarithmic, width, penalty) = cls(), state["setting"].tolist()
+        self.setting = Setting(error, int(side_px), bool(logarithmic), width, penalty)
+        self._scaling = Scaling.restore(state, "pixels")
+        self._expansion = _Expansion(state["landmarks"], width)
+        self._weights, self._mean = state["weights"], state["mean"]
+        return self
+
+
+def _at_most(size_px: tuple[int, int], side_px: int) -> tuple[int, int]:
+    return min(size_px[0], side_px), min(size_px[1], side_px)
 
 
 def pooled(data: Dataset, side_px: int) -> Array:
     """All cameras' pixels, each image first averaged down to at most this side."""
     images = {
-        name: Reduced(full, (min(full.size_px[0], side_px), min(full.size_px[1], side_px)))
+        name: Reduced(full, _at_most(full.size_px, side_px))
         if max(full.size_px) > side_px
         else full
         for name, full in data.images.items()

@@ -2,7 +2,9 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property, reduce
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -11,7 +13,7 @@ from torch import Tensor, nn
 
 from simeye.arrays import Array, stream
 from simeye.dataset.dataset import Dataset
-from simeye.estimators.base import Estimator, Scaling
+from simeye.estimators.base import PixelRegressor, Scaling, State
 
 HUBER = 0.05  # where the loss turns from square to linear, in standard deviations of the labels
 
@@ -51,7 +53,7 @@ class MultiView(nn.Module):
         )
 
 
-class Network(Estimator):
+class Network(PixelRegressor):
     """Scales pixels and labels, and leaves the module and its training to a subclass."""
 
     module: nn.Module
@@ -61,7 +63,8 @@ class Network(Estimator):
         stacks = data.pixels()
         pixels, rng = np.hstack(stacks), stream(self.seed, self.name)
         self._pixels, self._labels = Scaling.of(pixels, self.logarithmic), Scaling.of(data.labels)
-        self.module = self._build([stack.shape[1] for stack in stacks], rng).to(_device())
+        self._stack_pixels = [stack.shape[1] for stack in stacks]
+        self.module = self._build(self._stack_pixels, rng).to(_device())
         self._train(_tensor(self._pixels(pixels)), _tensor(self._labels(data.labels)), rng)
         return self
 
@@ -71,11 +74,52 @@ class Network(Estimator):
             scaled = torch.cat([self.module(chunk) for chunk in pixels.split(8192)])
         return self._labels.undo(scaled.cpu().numpy())
 
+    def from_pixels(self, pixels: Array) -> Array:
+        return self._labels.undo(self._formula(self._pixels(pixels)))
+
+    def state(self) -> State:
+        weights = {f"module.{k}": v.cpu().numpy() for k, v in self.module.state_dict().items()}
+        scalings = self._pixels.state("pixels") | self._labels.state("labels")
+        return weights | scalings | {"stack_pixels": np.array(self._stack_pixels)}
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        self = cls()
+        self._pixels, self._labels = (Scaling.restore(state, key) for key in ("pixels", "labels"))
+        self._stack_pixels = state["stack_pixels"].tolist()
+        self.module = self._build(self._stack_pixels, stream(0)).to(_device())
+        names = self.module.state_dict()
+        self.module.load_state_dict({name: _tensor(state[f"module.{name}"]) for name in names})
+        return self
+
+    @cached_property
+    def _formula(self) -> Callable[[Array], Array]:
+        return _in_numpy(self.module)
+
     @abstractmethod
     def _build(self, stack_pixels: list[int], rng: np.random.Generator) -> nn.Module: ...
 
     @abstractmethod
     def _train(self, pixels: Tensor, labels: Tensor, rng: np.random.Generator) -> None: ...
+
+
+def _in_numpy(module: nn.Module) -> Callable[[Array], Array]:
+    """The module's forward pass without PyTorch's overhead, which dwarfs one frame's work."""
+    if isinstance(module, nn.Linear):
+        weight, bias = (value.detach().cpu().numpy() for value in (module.weight, module.bias))
+        return lambda x: x @ weight.T + bias
+    if isinstance(module, nn.ReLU):
+        return lambda x: np.maximum(x, 0)
+    if isinstance(module, nn.SiLU):
+        return lambda x: 0.5 * x * (1 + np.tanh(0.5 * x))
+    if isinstance(module, MultiView):
+        spans = pairwise(accumulate(module.stack_pixels, initial=0))
+        stacks = list(zip(map(_in_numpy, module.stacks), spans, strict=True))
+        head = _in_numpy(module.head)
+        return lambda x: head(np.concatenate([f(x[:, a:b]) for f, (a, b) in stacks], axis=1))
+    assert isinstance(module, nn.Sequential)
+    layers = [_in_numpy(layer) for layer in module]
+    return lambda x: reduce(lambda values, layer: layer(values), layers, x)
 
 
 def _tensor(values: Array) -> Tensor:

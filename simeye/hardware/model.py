@@ -1,0 +1,228 @@
+"""A trained model with all that comes before it, and the file that holds one.
+
+The file is a NumPy archive of plain arrays, one of which is a JSON header. Nothing in it is run.
+"""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from simeye.arrays import Array
+from simeye.dataset.dataset import Dataset, Unit
+from simeye.dataset.images import ArrayImages, Images, Reduced, area_weights
+from simeye.design.estimators import EstimatorName
+from simeye.design.files import Name, Record, suggestion
+from simeye.design.layout import WHOLE_IMAGE, Crop
+from simeye.design.sensor import Side
+from simeye.errors import InputError
+from simeye.estimators import estimator_class
+from simeye.estimators.base import Estimator, PixelRegressor
+from simeye.sources.cache import CachedReduction
+from simeye.sources.media import FileImages
+
+FORMAT_VERSION = 1
+MAX_BYTES = 2_000_000_000
+# A moment is unfamiliar when this share of its pixels is outside the range that each had in
+# training, widened at both ends by a part of itself and by a part of the converter's range.
+UNFAMILIAR_SHARE, MARGIN, LEAST_MARGIN = 0.2, 0.25, 0.01
+_DAMAGE = (ValueError, KeyError, IndexError, TypeError, EOFError, RuntimeError, MemoryError)
+
+
+class Input(Record):
+    """One camera as the model takes it. `native_px` is the size of its upright frames."""
+
+    name: Name
+    native_px: tuple[int, int]
+    crop: Crop = WHOLE_IMAGE
+    resolution_px: tuple[Side, Side]
+    eight_bit: bool
+    flip: tuple[Literal[0, 1], ...] = ()  # with the turns, what makes the camera's own upright
+    quarter_turns: int = 0
+
+    @classmethod
+    def of(cls, name: str, images: Images, row: int) -> Self:
+        source = images.source if isinstance(images, Reduced) else images
+        batch = next(source.batches(np.array([row])), None)
+        known = {"name": name, "native_px": source.size_px, "resolution_px": images.size_px}
+        return cls.parse(
+            known | {"eight_bit": bool(batch and batch[1].dtype == np.uint8)}, name
+        ).changed(
+            crop=images.crop if isinstance(images, Reduced) else None,
+            flip=source.flip if isinstance(source, FileImages) else None,
+            quarter_turns=source.quarter_turns if isinstance(source, FileImages) else None,
+        )
+
+    def upright(self, frame: Array) -> Array:
+        return np.rot90(np.flip(frame, self.flip), -self.quarter_turns)
+
+    def require_size(self, size_px: tuple[int, int]) -> None:
+        """Another mode of a camera often has another field of view, so it is not rescaled."""
+        if size_px != self.native_px:
+            raise InputError(
+                "Camera '{}' has {}x{} pixels, but the model was trained on {}x{}.".format(
+                    self.name, *size_px, *self.native_px
+                )
+            )
+
+    def reduced(self, images: Images) -> Images:
+        self.require_size(images.size_px)
+        if (self.resolution_px, self.crop) == (self.native_px, WHOLE_IMAGE):
+            return images
+        return CachedReduction(images, self.resolution_px, self.crop)
+
+    def weights(self, axis: int, pooled: int) -> tuple[slice, Array]:
+        """Crop, reduction and the estimator's own pooling along one axis, as one matrix."""
+        side = self.resolution_px[axis]
+        used, first = area_weights(self.native_px[axis], self.crop[axis], self.crop[axis + 2], side)
+        return used, area_weights(side, 0, 1, pooled)[1] @ first
+
+
+class Header(Record):
+    estimator: EstimatorName
+    unit: Unit
+    inputs: tuple[Input, ...] = Field(min_length=1)  # in the order of their pixels
+    subjects: tuple[str, ...]
+    error: str  # on held-out frames
+    protocol: str
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    header: Header
+    estimator: Estimator
+    usual: Array  # (2, pixels): each one's lowest and highest; empty for other estimators
+
+    @classmethod
+    def of(cls, header: Header, fitted: Estimator, training: Dataset) -> Self:
+        estimator, usual = estimator_class(header.estimator).restore(fitted.state()), np.empty(0)
+        if isinstance(estimator, PixelRegressor):
+            low, high = np.quantile(_pooled(estimator, training), [0.005, 0.995], axis=0)
+            margin = MARGIN * (high - low) + LEAST_MARGIN
+            usual = np.array([low - margin, high + margin], np.float32)
+        return cls(header, estimator, usual)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        if not Path(path).is_file():
+            raise InputError(f"{path}: no such file. `simeye train` makes a model.")
+        try:
+            with zipfile.ZipFile(path) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                    raise ValueError("too large")
+            with np.load(path, allow_pickle=False) as arrays:
+                state = dict(arrays)
+            table = json.loads(str(state.pop("simeye.header")))
+            if (version := table.pop("format")) != FORMAT_VERSION:
+                raise InputError(f"{path}: format {version} is not known here. Upgrade simeye.")
+            header, usual = Header.parse(table, path), state.pop("simeye.usual")
+            model = cls(header, estimator_class(header.estimator).restore(state), usual)
+            if isinstance(model.estimator, PixelRegressor):
+                model.moment(list(model._blank_frames().values()))
+        except InputError:
+            raise
+        except (*_DAMAGE, AttributeError, zipfile.BadZipFile, zlib.error):
+            raise InputError(f"{path}: not a simeye model, or damaged. Train it again.") from None
+        return model
+
+    def file_content(self) -> bytes:
+        header, content = json.dumps({"format": FORMAT_VERSION} | self.header.table()), io.BytesIO()
+        arrays = {"simeye.header": np.array(header), "simeye.usual": self.usual}
+        np.savez(content, allow_pickle=False, **arrays, **self.estimator.state())
+        return content.getvalue()
+
+    def onnx(self) -> bytes:
+        """From upright grey frames (n, height, width) per camera to `gaze` (n, 2)."""
+        from simeye.hardware import onnx_graph
+
+        estimator = self.estimator
+        assert isinstance(estimator, PixelRegressor)
+        examples = {f"camera.{name}": frame[None] for name, frame in self._blank_frames().items()}
+        scales = [1 / 255 if each.eight_bit else 1.0 for each in self.header.inputs]
+        return onnx_graph.export(
+            lambda frames: estimator.from_pixels(self._pixels(frames, scales)),
+            examples,
+            "gaze",
+            {"simeye": self.header.model_dump_json()},
+        )
+
+    def cameras(self, available: Mapping[str, object]) -> list[str]:
+        """The names, among those available, of this model's cameras."""
+        known = {name.casefold(): name for name in available}
+        for each in self.header.inputs:
+            if each.name.casefold() not in known:
+                raise InputError(
+                    f"The model needs a camera '{each.name}'. {suggestion(each.name, available)}"
+                )
+        return [known[each.name.casefold()] for each in self.header.inputs]
+
+    def run(self, data: Dataset) -> tuple[Array, Array, Array]:
+        """For every row, labelled or not: gaze, why there is none, and whether it is unfamiliar."""
+        sources = zip(self.header.inputs, self.cameras(data.images), strict=True)
+        images = {each.name: each.reduced(data.images[name]) for each, name in sources}
+        data = replace(data, images=images, stacks=(), left_out=np.full(len(data), ""))
+        data = self.estimator.prepare(data)
+        gaze, unfamiliar = np.full((len(data), 2), np.nan), np.zeros(len(data), bool)
+        if data.usable.any():
+            usable = data.select(data.usable)
+            gaze[data.usable] = self.estimator.predict(usable)
+            if isinstance(self.estimator, PixelRegressor):
+                unfamiliar[data.usable] = self._unfamiliar(_pooled(self.estimator, usable))
+        return gaze, data.left_out, unfamiliar
+
+    def moment(self, frames: Sequence[Array]) -> tuple[Array, bool]:
+        """Gaze (2,) from an upright grey frame per camera, and whether they are unfamiliar."""
+        for each, frame in zip(self.header.inputs, frames, strict=True):
+            each.require_size((frame.shape[1], frame.shape[0]))
+        if isinstance(self.estimator, PixelRegressor):
+            scales = [1 / (256**f.itemsize - 1) if f.dtype.kind == "u" else 1.0 for f in frames]
+            pixels = self._pixels([frame[None] for frame in frames], scales)
+            return self.estimator.from_pixels(pixels)[0], bool(self._unfamiliar(pixels)[0])
+        named = zip(self.header.inputs, frames, strict=True)
+        gaze = self.run(self.unlabelled({i.name: ArrayImages(f[None]) for i, f in named}, 1))[0]
+        return gaze[0], False
+
+    def unlabelled(self, images: Mapping[str, Images], count: int) -> Dataset:
+        one, labels = np.full(count, "1"), np.full((count, 2), np.nan)
+        return Dataset(images, labels, self.header.unit, one, one, np.full(count, ""))
+
+    def _unfamiliar(self, pixels: Array) -> Array:
+        outside = (pixels < self.usual[0]) | (pixels > self.usual[1])
+        return outside.sum(axis=1) > UNFAMILIAR_SHARE * pixels.shape[1]
+
+    def _blank_frames(self) -> dict[str, Array]:
+        return {
+            each.name: np.zeros(each.native_px[::-1], np.uint8 if each.eight_bit else np.float32)
+            for each in self.header.inputs
+        }
+
+    @cached_property
+    def _reductions(self) -> list[tuple[slice, slice, Array, Array]]:
+        assert isinstance(self.estimator, PixelRegressor)
+        reductions = []
+        for each in self.header.inputs:
+            width, height = self.estimator.pooled_px(each.resolution_px)
+            (columns, across), (lines, down) = each.weights(0, width), each.weights(1, height)
+            reductions.append((lines, columns, down, np.ascontiguousarray(across.T)))
+        return reductions
+
+    def _pixels(self, batches: Sequence[Array], scales: list[float]) -> Array:
+        views = []
+        for frames, scale, reduction in zip(batches, scales, self._reductions, strict=True):
+            lines, columns, down, across = reduction
+            small = down @ frames[:, lines, columns].astype(np.float32, copy=False) @ across
+            views.append(small.reshape(-1, len(down) * across.shape[1]) * scale)
+        return np.concatenate(views, axis=1)
+
+
+def _pooled(estimator: PixelRegressor, data: Dataset) -> Array:
+    images = {name: Reduced(i, estimator.pooled_px(i.size_px)) for name, i in data.images.items()}
+    return np.hstack(replace(data, images=images).pixels())
