@@ -65,6 +65,7 @@ class Sensor(Document):
     row_noise_e: NonNegative = 0.0
     dsnu_e: NonNegative = 0.0
     prnu: Share = 0.0
+    hot_pixel_share: Share = 0.0  # of the pixels, which read as full whatever the light
     half_angle_deg: float | None = Field(default=None, gt=1, le=80)  # of a photodiode
     power: Power | None = None
     lenses: tuple[Lens, ...] = Field(default=(), alias="lens")

@@ -114,7 +114,7 @@ class SensorModel:
             gain, offset = device.normal(size=(2, *level.shape[1:])).astype(np.float32) / math.sqrt(
                 sites
             )
-            step_e = well / sensor.full_scale_dn if sites > 1 else 0.0
+            step_e = well / sensor.full_scale_dn if sites >= 2 else 0.0  # or rounded below
             variance = unsaturated / well + (sensor.read_noise_e**2 + step_e**2 / 12) / well**2
             rows = shots.standard_normal((*level.shape[:3], 1), np.float32)
             level = (
@@ -124,6 +124,9 @@ class SensorModel:
                 + np.sqrt(variance / sites) * shots.standard_normal(level.shape, np.float32)
                 + rows * (sensor.row_noise_e / well / math.sqrt(max(down, 1.0)))
             )
+            if sensor.hot_pixel_share:
+                hot = device.binomial(round(sites), sensor.hot_pixel_share, level.shape[1:])
+                level += (1 - level) * (hot / round(sites))
         top = 2**sensor.bit_depth - 1
         numbers = np.clip(sensor.black_level_dn + sensor.full_scale_dn * level, 0, top)
         if shots is not None and sites < 2:
