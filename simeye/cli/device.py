@@ -1,0 +1,169 @@
+"""The commands for a built prototype: record, characterize, train and predict."""
+
+import sys
+import webbrowser
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from simeye.cli import output
+from simeye.errors import InputError
+
+commands = typer.Typer()
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Cameras = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=SOURCE", help="A camera's number in OpenCV, or a video file. Repeat it."),
+]
+
+
+def _sources(cameras: list[str] | None) -> dict[str, str]:
+    sources: dict[str, str] = {}
+    for text in cameras or ():
+        name, _, source = text.partition("=")
+        if not (name and source) or name in sources:
+            raise InputError(f"--camera {text}: write NAME=SOURCE, as in left=0, each name once.")
+        sources[name] = source
+    return sources
+
+
+def _report(rows: list[tuple[str, object]], notes: tuple[str, ...]) -> str:
+    return output._aligned(rows + [("Note", note) for note in notes])
+
+
+@commands.command()
+def record(
+    out: Annotated[Path, Option(help="A new folder for the capture.")],
+    camera: Cameras = None,
+    protocol: Annotated[
+        str, Option(help="lab (16 minutes), quick (one minute) or marker (no screen).")
+    ] = "lab",
+    targets_only: Annotated[
+        bool, Option("--targets-only", help="Log the targets for another program's recording.")
+    ] = False,
+    screen_mm: Annotated[
+        tuple[float, float] | None, Option(metavar="W H", help="The size of the screen's picture.")
+    ] = None,
+    distance_mm: Annotated[float | None, Option(help="From the eyes to the screen.")] = None,
+    scene: Annotated[str | None, Option(help="The scene camera, for the marker sweep.")] = None,
+    scene_fov_deg: Annotated[float | None, Option(help="Its horizontal field of view.")] = None,
+    wearings: Annotated[int, Option(help="Of the marker sweep, with six sweeps in each.")] = 4,
+    subject: Annotated[str, Option(help="The wearer's name in the capture.")] = "1",
+    seed: Annotated[int, Option(help="Sets the order of the targets.")] = 0,
+    browser: Annotated[bool, Option(help="Open the page, as well as printing its address.")] = True,
+    json: Json = False,
+) -> None:
+    """Show gaze targets in a browser and record a capture."""
+    from simeye.api.record import record
+
+    def announce(address: str) -> None:
+        print(f"The recording's page is {address}", file=sys.stderr, flush=True)
+        if browser:
+            webbrowser.open(address)
+
+    with output.progress(f"Stopped. What was recorded is in {out}.") as show:
+        result = record(
+            out, cameras=_sources(camera), protocol=protocol, targets_only=targets_only,
+            screen_mm=screen_mm, distance_mm=distance_mm, scene=scene, scene_fov_deg=scene_fov_deg,
+            wearings=wearings, subject=subject, seed=seed, on_ready=announce,
+            progress=lambda done, total: show("recording", done, total, None),
+        )  # fmt: skip
+    rows: list[tuple[str, object]] = [
+        ("Wrote", f"{result.frames:,} frames and {result.targets} targets in {result.folder}"),
+        ("Checks", f"{result.failed_checks} failed; {result.discarded_targets} targets discarded"),
+    ]
+    print(output.as_json(result) if json else _report(rows, result.notes))
+
+
+@commands.command()
+def characterize(
+    darks: Annotated[Path, Option(help="A folder of raw frames with the lens covered.")],
+    flats: Annotated[Path, Option(help="A folder of raw frames of an evenly lit surface.")],
+    out: Annotated[Path, Option(help="The sensor file to write.")],
+    base: Annotated[
+        str | None, Option(help="A sensor file or a shipped name, for what frames cannot tell.")
+    ] = None,
+    lens: Annotated[str | None, Option(help="Which of the base's lenses was used.")] = None,
+    json: Json = False,
+) -> None:
+    """Turn dark and flat frames into a sensor file."""
+    from simeye.api.characterize import characterize
+
+    result = characterize(darks, flats, out, base=base, lens=lens)
+    rows: list[tuple[str, object]] = [
+        ("Wrote", f"{result.file}, from {result.dark_frames} darks and {result.flat_frames} flats"),
+        ("Black level", f"{result.black_level_dn:.1f} DN of {result.bit_depth} bits"),
+        ("Read noise", f"{result.read_noise_dn:.2f} DN, with {result.row_noise_dn:.2f} by row"),
+        ("Gain", f"{result.gain_dn_per_e:.4f} DN per electron"),
+        ("Full well", f"{result.full_well_e:,.0f} electrons"),
+        ("Fixed pattern", f"{result.dsnu_dn:.2f} DN in the dark, {result.prnu:.1%} of the signal"),
+        ("Falloff", f"to {result.corner_illumination:.0%} in the corner"),
+        ("Hot pixels", result.hot_pixels),
+        ("Assumed", "; ".join(result.assumed) or "nothing"),
+    ]
+    print(output.as_json(result) if json else _report(rows, result.notes))
+
+
+@commands.command()
+def train(
+    capture: Annotated[Path, Option(help="A labelled recording.")],
+    out: Annotated[Path, Option(help="The model file to write.")],
+    layout: Annotated[
+        str | None, Argument(help="Picks cameras, crops and resolutions; all at 5x5 by default.")
+    ] = None,
+    onnx: Annotated[Path | None, Option(help="Also write the model to this ONNX file.")] = None,
+    subject: Annotated[str | None, Option(help="Whose frames to use.")] = None,
+    all_subjects: Annotated[
+        bool, Option("--all-subjects", help="Fit one model to everyone in the capture.")
+    ] = False,
+    resolution: Annotated[int | None, Option(help="Reduce every camera to N x N.")] = None,
+    estimator: Annotated[str | None, Option(help="As for evaluate; auto by default.")] = None,
+    split: Annotated[str | None, Option(help="What to hold out to measure the error.")] = None,
+    seed: Annotated[int, Option(help="Sets the training and the split.")] = 0,
+    workers: Annotated[int | None, Option(help="Threads for measuring the error.")] = None,
+    json: Json = False,
+) -> None:
+    """Fit a person's model to a capture and save it."""
+    from simeye.api.train import train
+
+    result = train(
+        layout, capture=capture, out=out, onnx=onnx, subject=subject, all_subjects=all_subjects,
+        resolution=resolution, estimator=estimator, split=split, seed=seed, workers=workers,
+    )  # fmt: skip
+    rows: list[tuple[str, object]] = [
+        ("Wrote", " and ".join(filter(None, (result.file, result.onnx)))),
+        ("Model", f"{result.estimator} on {result.frames:,} frames of {', '.join(result.cameras)}"),
+        ("Held-out error", result.error),
+        ("Chance", result.chance),
+        ("Protocol", result.protocol),
+    ]
+    print(output.as_json(result) if json else _report(rows, result.notes))
+
+
+@commands.command()
+def predict(
+    model: Annotated[Path, Argument(help="A file that `simeye train` wrote.")],
+    capture: Annotated[Path | None, Option(help="A recording, with or without labels.")] = None,
+    camera: Cameras = None,
+    out: Annotated[Path | None, Option(help="A CSV file; standard output by default.")] = None,
+    seconds: Annotated[float | None, Option(help="For live cameras; else until Ctrl-C.")] = None,
+    json: Json = False,
+) -> None:
+    """Run a model on a recording, on videos or on live cameras."""
+    from simeye.api.predict import predict
+
+    if json and out is None:
+        raise InputError("--json takes standard output, so name a file for the gaze with --out.")
+    result = predict(
+        model, out=out or sys.stdout, capture=capture, cameras=_sources(camera), seconds=seconds
+    )
+    rows: list[tuple[str, object]] = [
+        ("Frames", f"{result.frames:,}; {result.estimates:,} with an estimate"),
+        ("Unfamiliar", f"{result.unfamiliar:,}"),
+        ("Error", f"{result.training_error} on held-out frames of the training capture"),
+    ]
+    text = output.as_json(result) if json else _report(rows, result.notes)
+    print(text, file=sys.stdout if out else sys.stderr)
