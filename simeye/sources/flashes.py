@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import find_peaks
 
 from simeye.arrays import Array
 from simeye.dataset.images import Images
@@ -96,6 +95,8 @@ def fit_clock(
 
 def _pulses(ticks: Array, levels: Array, longest_frames: float) -> _Pulses:
     """Brief rises that stand clear of the noise. Blinks are among them."""
+    from scipy.signal import find_peaks  # a second to import, and most captures never need it
+
     noise = 1.05 * np.median(np.abs(np.diff(levels)))  # a standard deviation, robustly
     _, found = find_peaks(
         levels, prominence=6 * noise + 1e-4, width=0, wlen=int(3 * longest_frames) + 5

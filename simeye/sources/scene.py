@@ -8,8 +8,6 @@ from typing import Protocol
 
 import cv2
 import numpy as np
-from scipy.cluster.hierarchy import fclusterdata
-from scipy.spatial import KDTree
 
 from simeye.arrays import Array
 from simeye.dataset.images import Images
@@ -107,7 +105,12 @@ def follow(
     scale = 1 if lens else TYPICAL_PX_PER_DEG
     if len(centres) < 3 or dwelling < len(times) / 2:
         return labels * scale, None
-    # A place that is visited twice is one target, or it would leak between training and test.
-    targets = fclusterdata(centres, STILL_DEG, "distance")
-    closest = KDTree(centres).query(np.nan_to_num(labels))[1]
-    return labels * scale, targets[closest]
+    return labels * scale, _target_numbers(np.array(centres), np.nan_to_num(labels))
+
+
+def _target_numbers(centres: Array, labels: Array) -> Array:
+    """A place that is visited twice is one target, or it would leak between training and test."""
+    from scipy.cluster.hierarchy import fclusterdata
+    from scipy.spatial import KDTree
+
+    return fclusterdata(centres, STILL_DEG, "distance")[KDTree(centres).query(labels)[1]]
