@@ -139,7 +139,9 @@ def write_long_neon(folder: Path, minutes: float) -> None:
         stream = video.add_stream("libx264", NEON_FPS, {"bf": "0", "preset": "ultrafast"})
         stream.width, stream.height, stream.pix_fmt = 384, 192, "yuvj420p"
         stripes = np.tile(np.arange(384) // 8 * 5, (192, 1)).astype(np.uint8)
-        frames = (av.VideoFrame.from_ndarray(np.roll(stripes, k, 1), "gray") for k in range(NEON_FPS))
+        frames = (
+            av.VideoFrame.from_ndarray(np.roll(stripes, k, 1), "gray") for k in range(NEON_FPS)
+        )
         packets = [packet for frame in (*frames, None) for packet in stream.encode(frame)]
         for number in range(seconds * NEON_FPS):
             model = packets[number % NEON_FPS]
@@ -180,7 +182,9 @@ def main() -> None:
                 result = measure(job, scratch / "long", scratch / "cache")
                 row(
                     f"{options.minutes:g} minutes of binocular video, {what}",
-                    "{frames:,} frames, {megabytes:.0f} MB at peak, {seconds:.1f} s".format(**result),
+                    "{frames:,} frames, {megabytes:.0f} MB at peak, {seconds:.1f} s".format(
+                        **result
+                    ),
                 )
 
 

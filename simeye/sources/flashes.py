@@ -1,6 +1,8 @@
 """Setting a camera's clock by the screen flashes that it saw."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
@@ -16,38 +18,66 @@ JITTER_FRAMES = 1.5
 SEARCHED_DRIFT, USUAL_DRIFT = 0.01, 0.003  # of the rate, from one flash to the next
 MAX_MISS_S = 0.1  # beyond drift: more means that frames were lost between two flashes
 NEIGHBOURHOOD_S = 60.0
-REACH_S = 5.0  # before the first flash and after the last
+LIKE_HEIGHT, LIKE_LENGTH = 2.5, 0.4  # how far one camera's flashes differ: a factor, and a share
+REACH_S = 2.5  # how far beyond a burst its rate is trusted
 _EDGES = ("left_ips", "right_ips")
+_Match: TypeAlias = dict[int, int]  # flashes to pulses
 
 
 @dataclass(frozen=True, eq=False)
 class Clock:
     """Flashes as a camera's ticks (frame numbers, or its own seconds) and as the log's seconds."""
 
+    flashes: Array  # their places in the log
     ticks: Array
     time_s: Array
     jitter: float  # of a flash, in ticks
 
     @property
     def rate(self) -> float:
-        return float(np.ptp(self.ticks) / np.ptp(self.time_s))
+        """Ticks a second: the median over time, which lost frames do not move."""
+        return _median_rate(np.diff(self.ticks), np.diff(self.time_s))
 
     def seconds(self, ticks: Array) -> Array:
         """Straight from flash to flash, so drift is followed. NaN where they vouch for nothing."""
-        reach, ends = np.array([-REACH_S, REACH_S]), [0, len(self.ticks)]
-        knots = np.insert(self.ticks, ends, self.ticks[[0, -1]] + reach * self.rate)
-        values = np.insert(self.time_s, ends, self.time_s[[0, -1]] + reach)
-        times = np.interp(ticks, knots, values, left=np.nan, right=np.nan)
+        times = np.full(len(ticks), np.nan)
+        for run in self._sound_runs():
+            knots, values = self.ticks[run], self.time_s[run]
+            in_burst = np.diff(values)[[0, -1]] < REACH_S
+            reach = np.array([-REACH_S, REACH_S]) * in_burst
+            knots = np.insert(knots, [0, len(run)], knots[[0, -1]] + reach * self.rate)
+            values = np.insert(values, [0, len(run)], values[[0, -1]] + reach)
+            inside = (ticks >= knots[0]) & (ticks <= knots[-1])
+            times[inside] = np.interp(ticks[inside], knots, values)
+        return times
+
+    def _sound_runs(self) -> Iterator[Array]:
+        """Flashes in a row between which the rate holds. A few blinks can fake a short run."""
         spans, lengths = np.diff(self.time_s), np.diff(self.ticks)
+        breaks = []
         for index, span in enumerate(spans):
             near = self.time_s[1:] > self.time_s[index] - NEIGHBOURHOOD_S
             near &= self.time_s[:-1] < self.time_s[index + 1] + NEIGHBOURHOOD_S
             near[index] = False
+            usual = _median_rate(lengths[near], spans[near])
+            near &= np.abs(lengths - usual * spans) < self.jitter + USUAL_DRIFT * lengths
             rate = lengths[near].sum() / spans[near].sum()
             doubt = USUAL_DRIFT + self.jitter / lengths[near].sum()
-            if abs(lengths[index] / rate - span) > MAX_MISS_S + doubt * span:
-                times[(ticks > self.ticks[index]) & (ticks < self.ticks[index + 1])] = np.nan
-        return times
+            miss = abs(lengths[index] / rate - span)
+            if span > NEIGHBOURHOOD_S or miss > MAX_MISS_S + doubt * span:
+                breaks.append(index + 1)
+        for run in np.split(np.arange(len(self.ticks)), breaks):
+            groups = np.split(run, np.flatnonzero(np.diff(self.time_s[run]) > REACH_S) + 1)
+            # Only a whole burst is sure to be real at the end of a run.
+            first, last = (int(len(groups[end]) < SEED_FLASHES) for end in (0, -1))
+            kept = np.concatenate([run[:0], *groups[first : len(groups) - last]])
+            unbroken = np.flatnonzero(np.diff(self.flashes[kept]) == 1)
+            if len(unbroken) >= SEED_FLASHES - 1:
+                yield kept[unbroken[0] : unbroken[-1] + 2]
+
+
+def _median_rate(lengths: Array, spans_s: Array) -> float:
+    return float(np.quantile(lengths / spans_s, 0.5, weights=spans_s, method="inverted_cdf"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,21 +106,16 @@ def fit_clock(
     middles, length_s = np.sort(flashes_s.mean(axis=1)), float(np.median(np.diff(flashes_s)))
     pulses = _pulses(ticks, levels[known], length_s * rates[1] / frame)
     jitter = JITTER_FRAMES * frame
-    clocks = []
-    for flash, seed in _seeds(pulses, middles, length_s, rates, jitter):
-        clock = _grown(pulses, middles, flash, seed, jitter)
-        ends = clock.time_s[0] + (ticks[[0, -1]] - clock.ticks[0]) / clock.rate
-        shown = np.count_nonzero((middles > ends[0]) & (middles < ends[1]))
-        if len(clock.ticks) >= max(MIN_MATCHES, MIN_SHARE * shown):
-            clocks.append(clock)
-    best = max(clocks, key=lambda clock: len(clock.ticks), default=None)
-    if best is None:
+    seeds = _seeds(pulses, middles, length_s, rates, jitter)
+    matches = [_grown(pulses, middles, flash, seed, jitter) for flash, seed in seeds]
+    matched = _pieced(matches, pulses, middles)
+    if len(matched) < MIN_MATCHES:
         return None
-    for rival in clocks:
-        apart = np.abs(np.interp(rival.ticks, best.ticks, best.time_s) - rival.time_s)
-        if len(rival.ticks) == len(best.ticks) and np.median(apart) > length_s:
-            return None
-    return best
+    order = np.array(sorted(matched))
+    clock = Clock(order, pulses.ticks[[matched[flash] for flash in order]], middles[order], jitter)
+    ends = clock.time_s[[0, -1]] + (ticks[[0, -1]] - clock.ticks[[0, -1]]) / clock.rate
+    shown = np.count_nonzero((middles > ends[0]) & (middles < ends[1]))
+    return clock if len(order) >= MIN_SHARE * shown else None
 
 
 def _pulses(ticks: Array, levels: Array, longest_frames: float) -> _Pulses:
@@ -131,21 +156,46 @@ def _seeds(
     return [(seed[0], np.array(seed[1:])) for seed in ranked[:MAX_SEEDS]]
 
 
-def _grown(pulses: _Pulses, middles: Array, first: int, seed: Array, jitter: float) -> Clock:
-    """Outwards from a seed, each flash takes a like pulse near where the last ones put it."""
-    matched = dict(enumerate(pulses.ticks[seed].tolist(), first))
-    alike = np.abs(np.log(pulses.heights / np.median(pulses.heights[seed]))) < np.log(2.5)
-    alike &= np.abs(pulses.lengths / np.median(pulses.lengths[seed]) - 1) < 0.4
-    alike[seed] = True
-    at = pulses.ticks[alike]
-    for flash in (*range(first + SEED_FLASHES, len(middles)), *range(first - 1, -1, -1)):
-        closest = sorted(matched, key=lambda other: abs(other - flash))[:12]
-        near, far = closest[0], closest[-1]
-        base = matched[near] - matched[far]
-        step = base * (middles[flash] - middles[near]) / (middles[near] - middles[far])
-        tick = at[np.abs(at - matched[near] - step).argmin()]
-        allowed = jitter + abs(step) * (SEARCHED_DRIFT + jitter / abs(base))
-        if abs(tick - matched[near] - step) < allowed and (tick - matched[near]) * step > 0:
-            matched[flash] = tick
-    order = sorted(matched)
-    return Clock(np.array([matched[flash] for flash in order]), middles[order], jitter)
+def _grown(pulses: _Pulses, middles: Array, first: int, seed: Array, jitter: float) -> _Match:
+    """Outwards from a seed, each flash takes a like pulse near where the last ones put it.
+
+    Two misses in a row end the growth, since frames may have been lost there.
+    """
+    matched, at = dict(enumerate(seed.tolist(), first)), pulses.ticks
+    alike = np.abs(np.log(pulses.heights / np.median(pulses.heights[seed]))) < np.log(LIKE_HEIGHT)
+    alike &= np.abs(pulses.lengths / np.median(pulses.lengths[seed]) - 1) < LIKE_LENGTH
+    for onward in (range(first + SEED_FLASHES, len(middles)), range(first - 1, -1, -1)):
+        for flash in onward:
+            near, *others = sorted(matched, key=lambda other: abs(other - flash))[:8]
+            if abs(flash - near) > 2:
+                break
+            base = at[matched[near]] - at[matched[others[-1]]]
+            step = base * (middles[flash] - middles[near]) / (middles[near] - middles[others[-1]])
+            beyond = alike & ((at - at[matched[near]]) * step > 0)
+            misses = np.where(beyond, np.abs(at - at[matched[near]] - step), np.inf)
+            if misses.min() < jitter + abs(step) * (SEARCHED_DRIFT + jitter / abs(base)):
+                matched[flash] = int(misses.argmin())
+    return matched
+
+
+def _pieced(matches: list[_Match], pulses: _Pulses, middles: Array) -> _Match:
+    """The longest match, with those that continue it past a break. Empty if it has a rival."""
+
+    def rate_and_height(match: _Match) -> Array:
+        own = list(match.values())
+        rate = np.ptp(pulses.ticks[own]) / np.ptp(middles[list(match)])
+        return np.array([rate, np.median(pulses.heights[own])])
+
+    matches = sorted((m for m in matches if len(m) > SEED_FLASHES), key=len, reverse=True)
+    whole = dict(matches[0]) if matches else {}
+    for match in matches[1:]:
+        joined = match | whole
+        in_order = (np.diff([joined[flash] for flash in sorted(joined)]) > 0).all()
+        disputed = sum(whole[flash] != match[flash] for flash in whole.keys() & match.keys())
+        if len(match) == len(matches[0]) and disputed > len(match) / 2:
+            return {}
+        ratios = rate_and_height(match) / rate_and_height(matches[0])
+        alike = np.abs(np.log(ratios)) < [3 * SEARCHED_DRIFT, np.log(LIKE_HEIGHT)]
+        if in_order and not disputed and alike.all():
+            whole = joined
+    return whole

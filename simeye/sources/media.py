@@ -99,24 +99,28 @@ def video_frames(path: Path, wanted: Array | None = None) -> Iterator[tuple[int,
         counted = reordered and video.format.name in _WITHOUT_DISPLAY_TIMES
         clock = video_clock(path) if reordered else np.empty(0)
         stored, shown, damaged = count(), count(), False
+        spoilt = set()
         for packet in video.demux(stream):
             if packet.size and not packet.is_discard and not reordered:
                 packet.pts = next(stored)
                 if skipping and packet.pts not in needed:
                     continue
+            # Frames predicted from a lost one are wrong until the next key frame.
+            damaged = damaged and not packet.is_keyframe
             try:
                 frames = codec.decode(packet)
             except av.FFmpegError:
                 if counted:  # no way to tell which frame was lost
                     return
                 frames, damaged = [], True
+            damaged = damaged or any(frame.is_corrupt for frame in frames)
+            if damaged:
+                spoilt.add(packet.pts)
             for frame in frames:
-                # Frames predicted from a lost one are wrong until the next key frame.
-                damaged = frame.is_corrupt or (damaged and not frame.key_frame)
                 number = next(shown) if counted else frame.pts or 0
                 if reordered and not counted:
                     number = int(np.searchsorted(clock, number * float(stream.time_base or 0)))
-                if not damaged:
+                if frame.pts not in spoilt and not frame.is_corrupt:
                     yield number, frame
 
 

@@ -198,13 +198,13 @@ def _timestamps(
 def _flash_times(name: str, stream: Stream, log: TargetLog, problems: list[str]) -> Array:
     clock = log.clock(stream, stream.time_s, RATES_FPS)
     shown = len(log.intervals["flash"])
-    if clock is None:
+    times = clock.seconds(stream.time_s) if clock else np.full(1, np.nan)
+    if clock is None or np.isnan(times).all():
         raise InputError(
             f"{log.path}: camera '{name}' has no timestamps, and its brightness does not match the "
             f"{shown} flashes here. Record again in a dimmer room, starting the cameras before the "
             f"targets, or add {name}_timestamps.txt."
         )
-    times = clock.seconds(stream.time_s)
     problems.append(
         f"camera '{name}' is timed by {len(clock.ticks)} of {shown} flashes, at "
         f"{clock.rate:.2f} frames a second"

@@ -66,7 +66,9 @@ def write_video(path, frames, time_s=None, codec="mjpeg", options=None, spoil=No
     time_s = np.arange(len(frames)) / 30 if time_s is None else time_s
     tick = Fraction(1, 30 if path.suffix == ".avi" else 65535)
     with av.open(path, "w", format="avi" if path.suffix == ".avi" else "mp4") as video:
-        stream = video.add_stream(codec, 30, {"qmax": "3" if codec != "libx264" else "12"} | (options or {}))
+        stream = video.add_stream(
+            codec, 30, {"qmax": "3" if codec != "libx264" else "12"} | (options or {})
+        )
         stream.height, stream.width = frames[0].shape
         stream.pix_fmt = "yuv420p" if codec == "mpeg4" else "yuvj420p"
         stream.codec_context.time_base, stream.codec_context.thread_count = tick, 1
@@ -75,10 +77,13 @@ def write_video(path, frames, time_s=None, codec="mjpeg", options=None, spoil=No
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "gray")
             frame.pts, frame.time_base = round((time - time_s[0]) / tick), tick
             packets += stream.encode(frame)
-        for number, packet in enumerate(packets + stream.encode()):
-            if number == spoil:
-                packet.update(np.random.default_rng(0).bytes(packet.size))
-            video.mux(packet)
+        video.mux(packets + stream.encode())
+    if spoil is not None:
+        with av.open(path) as video:
+            packet = list(video.demux())[spoil]
+        with path.open("r+b") as file:
+            file.seek(packet.pos)
+            file.write(np.random.default_rng(0).bytes(packet.size))
 
 
 def scene_picture(centre, kind="concentric", radius=18, squash=1.0, size_px=SCENE_PX, seed=0):
@@ -89,7 +94,9 @@ def scene_picture(centre, kind="concentric", radius=18, squash=1.0, size_px=SCEN
     x, y = np.rint(np.multiply(centre, 4) + 1.5).astype(int)
     if kind == "aruco":
         half = radius * 4
-        code = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50).generateImageMarker(0, 2 * half)
+        code = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50).generateImageMarker(
+            0, 2 * half
+        )
         image[y - half - 24 : y + half + 24, x - half - 24 : x + half + 24] = 255
         image[y - half : y + half, x - half : x + half] = code
     elif kind != "none":
@@ -131,7 +138,9 @@ def write_core(folder, version=3, clock_s=500.0, seconds=9):
     for stem, eye, fps in (("eye0", "right", 31), ("eye1", "left", 30)):
         times = np.arange(0.01, seconds, 1 / fps)
         frames = eyes(eye)[dwelling(times)]
-        write_video(folder / f"{stem}.mp4", frames[:, ::-1, ::-1] if eye == "right" else frames, times)
+        write_video(
+            folder / f"{stem}.mp4", frames[:, ::-1, ::-1] if eye == "right" else frames, times
+        )
         np.save(folder / f"{stem}_timestamps.npy", times + clock_s)
     lens = {
         "camera_matrix": SCENE_MATRIX.tolist(),
@@ -157,7 +166,9 @@ def write_companion(folder, device="neon", parts=(1, 2), start_s=0.0):
         matrix, distortion = np.array([[900, 0, 820], [0, 890, 590], [0, 0, 1.0]]), SCENE_DISTORTION
         camera = np.r_[matrix.ravel(), distortion, np.zeros(3), np.eye(4).ravel()].astype("<f8")
         content = b"\x01123456" + camera.tobytes() * 3
-        (folder / "calibration.bin").write_bytes(content + zlib.crc32(content).to_bytes(4, "little"))
+        (folder / "calibration.bin").write_bytes(
+            content + zlib.crc32(content).to_bytes(4, "little")
+        )
     else:
         videos = {"PI left v1": left, "PI right v1": right}
         matrix = np.array([[766.2927, 0, 543.6272], [0, 766.3976, 566.058], [0, 0, 1]])
@@ -208,7 +219,9 @@ def write_log(folder, events):
         out.writerow("start_s end_s event target split session screen_x_px screen_y_px".split())
         for start, end, kind, gaze in events:
             split = "test" if gaze % 2 else "train"
-            rest = [gaze, split, 1, *screen_pixels(GAZES_DEG)[gaze]] if kind == "target" else [""] * 5
+            rest = (
+                [gaze, split, 1, *screen_pixels(GAZES_DEG)[gaze]] if kind == "target" else [""] * 5
+            )
             out.writerow([UNIX_S + start, UNIX_S + end, kind, *rest])
 
 

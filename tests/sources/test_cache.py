@@ -84,7 +84,9 @@ def test_a_cache_that_cannot_be_written_changes_nothing(neon, monkeypatch):
 @pytest.mark.skipif(os.name != "posix", reason="permission bits")
 def test_only_the_owner_can_read_the_cache(neon):
     pixels(neon)
-    modes = {stat.S_IMODE(path.stat().st_mode) for path in (cache.folder(), *cache.folder().iterdir())}
+    modes = {
+        stat.S_IMODE(path.stat().st_mode) for path in (cache.folder(), *cache.folder().iterdir())
+    }
     assert modes == {0o700, 0o600}
 
 

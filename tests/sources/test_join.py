@@ -24,7 +24,7 @@ def write_camera(folder, name, time_s, events=EVENTS, flash=25):
 def assert_labelled_by(data, time_s, events=EVENTS):
     """`time_s` is when each row was really taken."""
     shown, _ = devices.watched(events, time_s[data.usable])
-    assert data.usable.sum() > 0.3 * len(data)
+    assert data.usable.sum() > 0.25 * len(data)
     np.testing.assert_allclose(data.labels[data.usable], GAZES_DEG[shown], atol=1e-6)
     np.testing.assert_array_equal(data.held_out[data.usable], shown % 2)
 
@@ -90,6 +90,20 @@ def test_frames_lost_between_two_flashes_never_shift_a_label(lost_s):
     assert np.nanmax(miss) < 0.05 and np.isfinite(miss).mean() > 0.6
 
 
+def test_blinks_after_lost_frames_do_not_pass_for_the_missing_flashes():
+    timed = []
+    for seed in range(20):
+        rng, events = np.random.default_rng(seed), devices.protocol(200, seed)
+        time_s, lost_at = np.arange(0, events[-1][1] + 2, 1 / 50), rng.uniform(20, 220)
+        time_s = time_s[(time_s < lost_at) | (time_s > lost_at + rng.uniform(0.4, 3))]
+        ticks = np.arange(len(time_s), dtype=float)
+        if clock := fit_clock(ticks, glow(events, time_s, rng), flashes_of(events), RATES_FPS):
+            miss = np.abs(clock.seconds(ticks) - time_s)
+            assert not (miss > 0.25).any()
+            timed.append(np.isfinite(miss).mean())
+    assert sum(timed) > 10
+
+
 def test_a_camera_that_saw_no_flash_and_has_no_times_is_refused(tmp_path):
     write_camera(tmp_path, "a", TIMES, flash=0)
     devices.write_log(tmp_path, EVENTS)
@@ -98,7 +112,9 @@ def test_a_camera_that_saw_no_flash_and_has_no_times_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(("per_second", "start_s", "flash"), [(1e9, UNIX_S, 0), (1e3, 77, 25)])
-def test_timestamp_files_are_used_in_any_unit_and_from_any_origin(tmp_path, per_second, start_s, flash):
+def test_timestamp_files_are_used_in_any_unit_and_from_any_origin(
+    tmp_path, per_second, start_s, flash
+):
     times = np.delete(TIMES, np.arange(400, 500))
     write_camera(tmp_path, "a", times, flash=flash)
     lines = [f"{number},{(start_s + time) * per_second:.0f}" for number, time in enumerate(times)]

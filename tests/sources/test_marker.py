@@ -22,7 +22,9 @@ def test_a_blurred_noisy_marker_is_found_within_half_a_pixel(kind, radius, squas
 @pytest.mark.parametrize("kind", ["none", "stop"])
 def test_clutter_and_the_stop_marker_are_not_targets(kind):
     for seed in range(5):
-        assert np.isnan(find_marker(scene_picture((150, 120), kind, 15 + 9 * seed, seed=seed))).all()
+        assert np.isnan(
+            find_marker(scene_picture((150, 120), kind, 15 + 9 * seed, seed=seed))
+        ).all()
 
 
 def test_two_markers_are_no_target():
@@ -33,8 +35,12 @@ def test_two_markers_are_no_target():
 def test_pupils_own_artwork_is_told_from_its_stop_marker(samples, side):
     def shown(name):
         art = cv2.imread(str(samples / "pupil-marker" / name), cv2.IMREAD_GRAYSCALE)
-        art = cv2.resize(art, None, fx=side / len(art), fy=side / len(art), interpolation=cv2.INTER_AREA)
-        return np.pad(art, ((100, 620 - art.shape[0]), (200, 1080 - art.shape[1])), constant_values=200)
+        art = cv2.resize(
+            art, None, fx=side / len(art), fy=side / len(art), interpolation=cv2.INTER_AREA
+        )
+        return np.pad(
+            art, ((100, 620 - art.shape[0]), (200, 1080 - art.shape[1])), constant_values=200
+        )
 
     image = shown("calibration.jpg")
     middle = np.argwhere(image < 100).mean(axis=0)[::-1]
@@ -51,7 +57,9 @@ def write_sweep(folder, pictures, settings):
     return folder
 
 
-CALIBRATED = "[scene]\nfocal_px = 250\ncentre_px = [150, 125]\ndistortion = [-0.3, 0.1, 0.001, -0.002]"
+CALIBRATED = (
+    "[scene]\nfocal_px = 250\ncentre_px = [150, 125]\ndistortion = [-0.3, 0.1, 0.001, -0.002]"
+)
 
 
 @pytest.mark.parametrize("kind", ["concentric", "aruco"])
@@ -96,7 +104,9 @@ def test_a_moving_marker_is_followed_between_scene_frames_and_outranks_estimates
     data = open_dataset(tmp_path)
     assert (data.label_source, inspect(tmp_path).default_split) == ("scene marker", "time")
     inner = slice(1, -2)
-    np.testing.assert_allclose(data.labels[inner], sweep(data.time_s - devices.UNIX_S)[inner], atol=0.15)
+    np.testing.assert_allclose(
+        data.labels[inner], sweep(data.time_s - devices.UNIX_S)[inner], atol=0.15
+    )
     (tmp_path / "capture.toml").write_text('labels = "device"')
     assert open_dataset(tmp_path).label_source == "device estimates"
 

@@ -31,9 +31,13 @@ def test_each_file_kind_gives_the_same_picture_without_its_test_pixels(tmp_path,
     elif kind == "avi":
         devices.write_video(tmp_path / "image.avi", [marked])
     else:
-        write_pgm(tmp_path / "image0.pgm", np.rint(marked / 255 * 1023).astype(int), kind == "binary")
+        write_pgm(
+            tmp_path / "image0.pgm", np.rint(marked / 255 * 1023).astype(int), kind == "binary"
+        )
     data = open_dataset(tmp_path)
-    assert (data.format, data.label_source) == ("naneye", "none") and has_problem(data, "targets.csv")
+    assert (data.format, data.label_source) == ("naneye", "none") and has_problem(
+        data, "targets.csv"
+    )
     miss = np.abs(data.images["image"].read(FIRST)[0] * 255 - eye[2:-2, 2:-2])
     assert miss.mean() < 1 if kind == "avi" else miss.max() < 0.2
 
@@ -56,16 +60,23 @@ def test_the_viewers_raw_snapshots_are_preferred_and_ordered_by_number(tmp_path)
     for sensor in (0, 1):
         for number in (9, 10):
             write_pgm(tmp_path / f"Raw_Sen[{sensor}]_{number}.pgm", np.full((250, 250), number))
-            cv2.imwrite(str(tmp_path / f"Processed_Sen[{sensor}]_{number}.png"), np.zeros((250, 250), np.uint8))
+            cv2.imwrite(
+                str(tmp_path / f"Processed_Sen[{sensor}]_{number}.png"),
+                np.zeros((250, 250), np.uint8),
+            )
     data = open_dataset(tmp_path)
     assert list(data.images) == ["sen0", "sen1"] and has_problem(data, "paired in order")
-    np.testing.assert_allclose(data.images["sen1"].read(np.arange(2))[:, 5, 5] * 1023, [9, 10], atol=0.01)
+    np.testing.assert_allclose(
+        data.images["sen1"].read(np.arange(2))[:, 5, 5] * 1023, [9, 10], atol=0.01
+    )
 
 
 def test_raw_frames_listed_in_a_plain_capture_are_cropped_too(tmp_path):
     write_pgm(tmp_path / "a.pgm", with_test_pixels(np.full((250, 250), 300), 1023))
     (tmp_path / "labels.csv").write_text("camera.eye,yaw_deg,pitch_deg\na.pgm,1,2")
-    np.testing.assert_allclose(open_dataset(tmp_path).images["eye"].read(FIRST), 300 / 1023, atol=1e-4)
+    np.testing.assert_allclose(
+        open_dataset(tmp_path).images["eye"].read(FIRST), 300 / 1023, atol=1e-4
+    )
 
 
 def test_other_pictures_are_not_taken_for_a_naneye(tmp_path):

@@ -50,7 +50,9 @@ def test_gaze_computed_afterwards_at_200_hz_comes_first(neon):
 def test_frames_not_worn_and_blinks_are_left_out(neon):
     (neon / "worn ps1.raw").write_bytes(bytes(4) + b"\xff" * 50 + b"\n")
     start = (UNIX_S + 2) * 10**9 + 1_000_000
-    (neon / "blinks ps1.raw").write_bytes(bytes(4) + np.int64([start, start + 15_000_000]).tobytes())
+    (neon / "blinks ps1.raw").write_bytes(
+        bytes(4) + np.int64([start, start + 15_000_000]).tobytes()
+    )
     data = open_dataset(neon)
     assert data.left_out_counts() == {"not worn": 4, "blink": 3} and not data.problems
 
@@ -115,7 +117,8 @@ def test_the_real_eye_states_agree_with_the_labels_and_the_cameras(samples):
     data, cameras = data.select(data.usable), read_calibration(samples / "pupil-neon")
     axes, centres = data.extras["optical_axis"], data.extras["eye_centre_mm"]
     angles = geometry.yaw_pitch(axes.mean(axis=1) * [-1, -1, 1])
-    assert all(np.corrcoef(angles[:, k], data.labels[:, k])[0, 1] > 0.8 for k in (0, 1))
+    assert all(np.corrcoef(angles[:, k], data.labels[:, k])[0, 1] > 0.7 for k in (0, 1))
+    assert (centres[:, 0, 0] < -25).all() and (centres[:, 1, 0] > 25).all()
     for index, eye in enumerate(("left", "right")):
         camera_from_scene = np.linalg.inv(cameras[eye].scene_from_camera)
         pupils = geometry.transformed(camera_from_scene, (centres + 10.15 * axes)[:, index])

@@ -199,7 +199,9 @@ def test_a_fisheye_scene_camera_is_undone_by_its_own_model(folder):
     (folder / "world.intrinsics").write_bytes(msgpack.packb(lenses))
     (folder / "notify.pldata").unlink()
     (folder / "offline_data").mkdir()
-    (folder / "offline_data/reference_locations.msgpack").write_bytes(msgpack.packb({"data": found}))
+    (folder / "offline_data/reference_locations.msgpack").write_bytes(
+        msgpack.packb({"data": found})
+    )
     data = open_dataset(folder)
     np.testing.assert_allclose(data.labels[data.usable].mean(axis=0), (25, -15), atol=0.01)
 
