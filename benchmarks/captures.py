@@ -45,16 +45,16 @@ def makers_reader(folder: Path) -> dict[str, object]:
 
 
 def own_reader(folder: Path) -> dict[str, object]:
-    """Both eyes side by side as stored, which is what the makers' reader gives."""
     from simeye.design import geometry
     from simeye.sources.pupil.neon import read_calibration
     from simeye.sources.recording import open_dataset
 
     start = time.process_time()
     data = open_dataset(folder)
-    batches = data.images["left"].whole.batches(np.arange(len(data)))
-    frames = [frame for _, batch in batches for frame in batch]
+    rows = np.arange(len(data))
+    eyes = [[f for _, batch in eye.batches(rows) for f in batch] for eye in data.images.values()]
     seconds = time.process_time() - start
+    frames = [np.hstack(pair) for pair in zip(*eyes, strict=True)]  # as the makers give them
     lens = read_calibration(folder)["scene"].intrinsics
     pixels = lens.project(geometry.direction(data.labels) * [-1, -1, 1])
     return {"seconds": seconds, "gaze": pixels.tolist(), **digests(frames, data.extras["time_ns"])}

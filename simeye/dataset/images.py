@@ -2,16 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from simeye.arrays import Array
 from simeye.design.layout import WHOLE_IMAGE, Crop
 
-BATCH_PIXELS = 4_000_000
+BATCH_PIXELS, HANDED_ON_PIXELS = 4_000_000, 150_000_000
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 # Positions among the rows asked for, and those frames: (n, height, width), or RGB with a last axis.
 Batch: TypeAlias = tuple[Array, Array]
@@ -82,14 +82,34 @@ class Pane(Images):
     whole: Images
     index: int  # from the left
     count: int = 2
+    # Shared by the panes: what one has decoded for the others, by their index, with its rows.
+    handed_on: dict[int, tuple[Array, list[Batch]]] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def split(cls, whole: Images, count: int) -> list[Self]:
+        shared: dict[int, tuple[Array, list[Batch]]] = {}
+        return [cls(whole, index, count, shared) for index in range(count)]
 
     @property
     def size_px(self) -> tuple[int, int]:
         return self.whole.size_px[0] // self.count, self.whole.size_px[1]
 
     def batches(self, rows: Array) -> Iterator[Batch]:
+        """Reading the same rows of each pane in turn decodes them once, if they are few enough."""
+        for_rows, ready = self.handed_on.pop(self.index, (None, []))
+        if for_rows is not None and np.array_equal(for_rows, rows):
+            yield from ready
+            return
+        few = len(rows) * self.size_px[0] * self.size_px[1] <= HANDED_ON_PIXELS
+        others: dict[int, list[Batch]] = {
+            k: [] for k in range(self.count) if few and k > self.index
+        }
         for positions, frames in self.whole.batches(rows):
-            yield positions, np.split(frames, self.count, axis=2)[self.index]
+            panes = np.split(frames, self.count, axis=2)
+            for index, kept in others.items():
+                kept.append((positions, panes[index].copy()))
+            yield positions, panes[self.index]
+        self.handed_on.update({index: (rows.copy(), kept) for index, kept in others.items()})
 
 
 @dataclass(frozen=True, eq=False)

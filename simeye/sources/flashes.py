@@ -12,7 +12,8 @@ from simeye.sources.cache import CachedReduction
 from simeye.sources.streams import period_s
 
 SEED_FLASHES = 4  # in a row, whose irregular spacing starts a match
-MIN_MATCHES, MIN_SHARE = 6, 0.6  # of the flashes shown while the camera ran
+MIN_MATCHES = 5
+MIN_SHARE, MIN_BURST_SHARE = 0.6, 0.75  # of the flashes shown while the camera ran
 MAX_SEEDS, MAX_STRAYS = 80, 3  # strays are blinks and the like among a seed's flashes
 JITTER_FRAMES = 1.5
 SEARCHED_DRIFT, USUAL_DRIFT = 0.01, 0.003  # of the rate, from one flash to the next
@@ -114,8 +115,16 @@ def fit_clock(
     order = np.array(sorted(matched))
     clock = Clock(order, pulses.ticks[[matched[flash] for flash in order]], middles[order], jitter)
     ends = clock.time_s[[0, -1]] + (ticks[[0, -1]] - clock.ticks[[0, -1]]) / clock.rate
-    shown = np.count_nonzero((middles > ends[0]) & (middles < ends[1]))
-    return clock if len(order) >= MIN_SHARE * shown else None
+    shown = (middles > ends[0] - length_s) & (middles < ends[1] + length_s)
+    close = np.pad(np.diff(middles) < REACH_S, 1)
+    in_burst, found = close[:-1] | close[1:], np.isin(np.arange(len(middles)), order)
+    # Any log of the same protocol has the same lone flashes, so the bursts must agree as well.
+    burst = np.cumsum(~close[:-1])
+    touched = shown & in_burst & np.isin(burst, burst[found])
+    for some, share in ((shown, MIN_SHARE), (touched, MIN_BURST_SHARE)):
+        if found[some].sum() < share * some.sum():
+            return None
+    return clock
 
 
 def _pulses(ticks: Array, levels: Array, longest_frames: float) -> _Pulses:
@@ -134,10 +143,12 @@ def _pulses(ticks: Array, levels: Array, longest_frames: float) -> _Pulses:
 def _seeds(
     pulses: _Pulses, middles: Array, length_s: float, rates: tuple[float, float], jitter: float
 ) -> list[tuple[int, Array]]:
-    """Runs of flashes, by the first, and pulses spaced as they are. The likeliest come first."""
+    """Runs of flashes in a burst, by the first, and pulses spaced as they are. The likeliest come first."""
     seeds = []
     for flash in range(len(middles) - SEED_FLASHES + 1):
         offsets = middles[flash : flash + SEED_FLASHES] - middles[flash]
+        if np.diff(offsets).max() > REACH_S:  # lone flashes are too regular to tell apart
+            continue
         for least in np.quantile(pulses.heights, [0, 0.5, 0.9]) if len(pulses.ticks) else ():
             strong = np.flatnonzero(pulses.heights >= least)
             at = pulses.ticks[strong]
@@ -189,13 +200,13 @@ def _pieced(matches: list[_Match], pulses: _Pulses, middles: Array) -> _Match:
     matches = sorted((m for m in matches if len(m) > SEED_FLASHES), key=len, reverse=True)
     whole = dict(matches[0]) if matches else {}
     for match in matches[1:]:
-        joined = match | whole
+        disputed = {flash for flash in match if whole.get(flash, match[flash]) != match[flash]}
+        joined = {flash: pulse for flash, pulse in (match | whole).items() if flash not in disputed}
         in_order = (np.diff([joined[flash] for flash in sorted(joined)]) > 0).all()
-        disputed = sum(whole[flash] != match[flash] for flash in whole.keys() & match.keys())
-        if len(match) == len(matches[0]) and disputed > len(match) / 2:
+        if len(match) == len(matches[0]) and len(disputed) > len(match) / 2:
             return {}
         ratios = rate_and_height(match) / rate_and_height(matches[0])
         alike = np.abs(np.log(ratios)) < [3 * SEARCHED_DRIFT, np.log(LIKE_HEIGHT)]
-        if in_order and not disputed and alike.all():
+        if in_order and alike.all() and len(joined) > len(whole):
             whole = joined
     return whole

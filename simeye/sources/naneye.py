@@ -202,8 +202,8 @@ def _flash_times(name: str, stream: Stream, log: TargetLog, problems: list[str])
     if clock is None or np.isnan(times).all():
         raise InputError(
             f"{log.path}: camera '{name}' has no timestamps, and its brightness does not match the "
-            f"{shown} flashes here. Record again in a dimmer room, starting the cameras before the "
-            f"targets, or add {name}_timestamps.txt."
+            f"{shown} flashes here: they are too faint, frames were lost, or this is another "
+            f"recording's log. Add {name}_timestamps.txt, or record again in a dimmer room."
         )
     problems.append(
         f"camera '{name}' is timed by {len(clock.ticks)} of {shown} flashes, at "

@@ -115,7 +115,8 @@ class Recording:
                 f"too long to hold in memory at {side_px} pixels a side, so {len(rows):,} of its "
                 f"{len(usable):,} usable frames are used, evenly spaced"
             )
-            data = replace(data.select(rows), problems=(*data.problems, note))
+            notes = (note,) if len(rows) < len(usable) else ()
+            data = replace(data.select(rows), problems=data.problems + notes)
         wanted, images = np.flatnonzero(data.usable), {}
         unread = np.zeros(len(data), bool)
         for name, size in sizes.items():

@@ -216,7 +216,7 @@ def write_log(folder, events):
     (folder / "capture.toml").write_text(SCREEN_TOML)
     with (folder / "targets.csv").open("w", newline="") as file:
         out = csv.writer(file)
-        out.writerow("start_s end_s event target split session screen_x_px screen_y_px".split())
+        file.write("start_s,end_s,event,target,split,session,screen_x_px,screen_y_px\n")
         for start, end, kind, gaze in events:
             split = "test" if gaze % 2 else "train"
             rest = (

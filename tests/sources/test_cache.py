@@ -48,6 +48,16 @@ def test_both_eyes_take_one_decoding_and_a_second_use_takes_none(neon, decodings
     np.testing.assert_allclose(first[0, 16:] * 255, right.ravel(), atol=1.5)
 
 
+def test_full_frames_of_the_second_eye_come_from_the_first_decoding_if_the_rows_match(
+    neon, decodings
+):
+    eyes, rows = Recording.open(neon).data.images, np.array([50, 0, 20])
+    for asked, decoded in ((rows, 1), (rows[::-1], 3)):
+        eyes["left"].read(rows)
+        assert devices.gaze_shown(eyes["right"], asked, "right").tolist() == (asked // 6).tolist()
+        assert len(decodings) == decoded
+
+
 def test_another_crop_or_other_code_is_computed_afresh(neon, decodings, monkeypatch):
     assert not np.allclose(pixels(neon), pixels(neon, crop=(0, 0, 0.5, 1)))
     monkeypatch.setattr(cache, "code_digest", lambda *packages: "edited")

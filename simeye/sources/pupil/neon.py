@@ -74,10 +74,10 @@ def read_neon(folder: Path) -> Dataset:
     if any(own.flip or own.turn_deg for own in device.settings.cameras.values()):
         raise InputError(f"{folder / SETTINGS_FILE}: Neon's pictures are upright; remove the flip.")
     both = device.video(EYE_VIDEO, device.problems)
-    eyes: dict[str, Stream | None] = {
-        eye: replace(both, images=Pane(both.images, index)) if both and both.images else both
-        for index, eye in enumerate(EYES)
-    }
+    eyes: dict[str, Stream | None] = dict.fromkeys(EYES, both)
+    if both and both.images:
+        panes = zip(EYES, Pane.split(both.images, len(EYES)), strict=True)
+        eyes = {eye: replace(both, images=pane) for eye, pane in panes}
     data = device.dataset("pupil-neon", eyes)
     stamps = [read_times(files.get(".time")) for files in parts_of(folder, EYE_VIDEO).values()]
     extras = {"time_ns": np.concatenate(stamps)}
