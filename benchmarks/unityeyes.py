@@ -4,6 +4,8 @@ import json
 import shutil
 import sys
 import tempfile
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
@@ -31,8 +33,15 @@ def imported(folder: Path) -> None:
     assert sum(len(crops) for _, crops in data.images["eye"].batches(np.arange(len(data)))) == PAIRS
 
 
+def timed(work: Callable[[Path], None], folder: Path) -> tuple[float, float]:
+    """Wall and CPU seconds."""
+    start = time.perf_counter()
+    cpu = cpu_seconds(lambda: work(folder), 1)
+    return time.perf_counter() - start, cpu
+
+
 def main() -> None:
-    print("UnityEyes import, pairs per CPU-second")
+    print("UnityEyes import, pairs a second")
     cv2.setNumThreads(1)
     rng = np.random.default_rng(0)
     for height in (480, 600):
@@ -46,10 +55,11 @@ def main() -> None:
             for number in range(DISTINCT, PAIRS):
                 for suffix in ("jpg", "json"):
                     shutil.copyfile(folder / f"{number % DISTINCT + 1}.{suffix}", folder / f"{number + 1}.{suffix}")
-            plain, ours = (PAIRS / cpu_seconds(lambda f=f, at=folder: f(at), 1) for f in (plain_loop, imported))
+            (plain, plain_cpu), (ours, our_cpu) = (timed(work, folder) for work in (plain_loop, imported))
             size = f"{height * 4 // 3}x{height}"
-            show(f"{size}: plain loop", f"{plain:,.0f}")
-            show(f"{size}: simeye", f"{ours:,.0f} ({ours / plain:.1f}x)", "2x")
+            show(f"{size}: plain loop", f"{PAIRS / plain:,.0f}")
+            show(f"{size}: simeye", f"{PAIRS / ours:,.0f} ({plain / ours:.1f}x)", "2x")
+            show(f"{size}: simeye, per CPU-second", f"{plain_cpu / our_cpu:.1f}x")
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ CHART_REACH = single(14.2)
 CORNER_SHIFT = single(1.2)  # of the opening toward the nose
 # The lid margin is bevelled: its inner edges lie this much further apart than its outer ones.
 UPPER_BEVEL, LOWER_BEVEL = single((0.6, 0.25))
-CARUNCLE_CENTRE, CARUNCLE_RECESS = single(((-11.6, -1.6, 1.2), 7.0))
+CARUNCLE_CENTRE, CARUNCLE_RECESS = single(((-12.4, -1.6, 1.2), 7.2))
 # The lids reach past the globe on the nasal side, over the caruncle.
 _LID_SHIFT, _LID_SQUEEZE = single((2.2, 0.88))
 

@@ -1,5 +1,6 @@
 """A whole simulated camera: a renderer followed by the sensor model, at a fixed exposure."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -32,11 +33,11 @@ class SimulatedCamera:
 
     @cached_property
     def sensor(self) -> SensorModel:
-        """Exposed once for the nominal wearer, in the brighter part of the conditions' light."""
+        """Exposed once, for the palest skin and in the brighter part of the conditions' light."""
         low, high = self.conditions.ambient_lux
         lux = low**0.25 * high**0.75
         typical = eye_states.posed(
-            NOMINAL,
+            replace(NOMINAL, skin_tone=0.0),
             _METERING_GAZES_DEG,
             ambient_lux=lux,
             infrared_w_m2=lux / 1000 * self.conditions.infrared_w_m2_per_klux,

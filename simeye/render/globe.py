@@ -51,7 +51,9 @@ def add_caruncle(block: Array, now: Moment) -> None:
 def meet_lids(block: Array) -> None:
     """A ray that enters the opening and leaves it again has met the lid margin."""
     for i in range(BLOCK):
-        put3(block, b.EYE_NORMAL, i, normalised(get3(block, b.EYE_POINT, i)))
+        # The caruncle faces forward, not away from the eye's centre.
+        p = along(get3(block, b.EYE_POINT, i), (14.0, 0.0, 4.0), get(block, b.ON_CARUNCLE, i))
+        put3(block, b.EYE_NORMAL, i, normalised(p))
     for i in range(BLOCK):
         across, up, upper, lower = get4(block, b.EYE_CHART, i)
         inside = smaller(upper + anatomy.UPPER_BEVEL - up, up - lower + anatomy.LOWER_BEVEL)
@@ -62,15 +64,15 @@ def meet_lids(block: Array) -> None:
         )
         put(block, b.EYE_OPENNESS, i, shelter * get(block, b.SKIN_OPENNESS, i))
         pink = 0.06 + 0.6 * bump(inside * inside * 0.07) * across * across * 0.008
-        put(block, b.SCLERA_FLUSH, i, mix(pink, 0.88, get(block, b.ON_CARUNCLE, i)))
+        put(block, b.SCLERA_FLUSH, i, mix(pink, 0.92, get(block, b.ON_CARUNCLE, i)))
     for i in range(BLOCK):
         _, up, upper, lower = get4(block, b.EYE_CHART, i)
         on_eye, (x, y, z) = get(block, b.ON_EYE, i), get3(block, b.EYE_NORMAL, i)
         margin = (get(block, b.OPEN, i) - on_eye) / larger(1.0 - on_eye, 1e-3)
         facing = 1.0 - 2.0 * edge((2.0 * up - upper - lower) * 0.7)
-        wall = (x * 0.6, y * 0.6 + facing * z, z * 0.6 - facing * y)
+        wall = (x * 0.2, y * 0.6 + facing * z, z * 0.6 - facing * y + 0.3 * x * x)
         put3(block, b.SKIN_NORMAL, i, mix3(get3(block, b.SKIN_NORMAL, i), wall, margin * 0.8))
-        blend(block, b.SKIN_FLUSH, i, 0.62, margin)
+        blend(block, b.SKIN_FLUSH, i, 0.52, margin)
         times(block, b.SKIN_HAIR, i, 1.0 - margin * (0.7 + 0.3 * facing))
 
 

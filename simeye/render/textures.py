@@ -160,7 +160,7 @@ def texture_eye(block: Array, now: Moment) -> None:
         _, up, _, lower = get4(block, b.EYE_CHART, i)
         to_lid = (up - lower + anatomy.LOWER_BEVEL - 0.1) * 3.6
         meniscus = bump(to_lid * to_lid) * _resolved(0.25, width)
-        ripple = (0.03 + 0.2 * get(block, b.ON_CARUNCLE, i)) * (1.0 - get(block, b.ON_CORNEA, i))
+        ripple = (0.03 + 0.06 * get(block, b.ON_CARUNCLE, i)) * (1.0 - get(block, b.ON_CORNEA, i))
         tilt = (
             ripple * warp_x - 0.5 * meniscus * normal[0],
             ripple * warp_y + meniscus * (0.75 - 0.6 * to_lid),
@@ -171,5 +171,5 @@ def texture_eye(block: Array, now: Moment) -> None:
             block,
             b.SCLERA_TONE,
             i,
-            1.0 - 0.2 * meniscus + 0.07 * warp * get(block, b.ON_CARUNCLE, i),
+            1.0 - 0.2 * meniscus + 0.04 * warp * get(block, b.ON_CARUNCLE, i),
         )

@@ -6,9 +6,12 @@ negative of simeye's. What it calls the head pose is the camera's rotation about
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,7 +29,8 @@ VIEWPOINT = "viewpoint_deg"  # (n, camera, 2): azimuth toward the temple, and el
 LANDMARKS = "landmarks"  # (n, camera, 55, 2) as shares of the crop: margin, caruncle, limbus
 STOCK_CAMERA = "eye"
 CROP_MM = 40.0  # the side of the square that is kept, around the eyeball's centre
-MAX_CROP_PX = 192
+MAX_CROP_PX = 120
+DECODING_THREADS = min(os.cpu_count() or 1, 8)
 MAX_JSON_BYTES = 2_000_000
 _LANDMARK_KEYS = ("interior_margin_2d", "caruncle_2d", "iris_2d")
 _LANDMARK_COUNT, _LIMBUS = 55, slice(23, 55)
@@ -136,19 +140,17 @@ def _assemble(folder: Path, samples: list[_Sample], files: Array, problems: list
 
 
 def _parse(file: Path) -> _Sample:
-    if file.stat().st_size > MAX_JSON_BYTES:
-        raise ValueError("too large")
-    document = json.loads(file.read_bytes())
+    with file.open("rb", buffering=0) as stream:
+        if os.fstat(stream.fileno()).st_size > MAX_JSON_BYTES:
+            raise ValueError("too large")
+        document = json.loads(stream.read())
     details = document["eye_details"]
     views = dict(sorted((document.get("cameras") or {STOCK_CAMERA: document}).items()))
     iris_size = _numbers(details["iris_size"], 1)[0]
     region = document["eye_region_details"]
-    shape = _numbers(region["pca_shape_coeffs"], len(region["pca_shape_coeffs"]))
-    identity = (
-        shape.tobytes() + f"{region['primary_skin_texture']} {details['iris_texture']}".encode()
-    )
+    identity = f"{region['pca_shape_coeffs']} {region['primary_skin_texture']} {details['iris_texture']}"
     return _Sample(
-        face=hashlib.sha256(identity).hexdigest()[:12],
+        face=hashlib.sha256(identity.encode()).hexdigest()[:12],
         cameras=tuple(views),
         rotation_deg=[_numbers(view["head_pose"], 3) for view in views.values()],
         look=[_look(view, details) for view in views.values()],
@@ -212,18 +214,17 @@ class _Crops(Images):
 
     def batches(self, rows: Array) -> Iterator[Batch]:
         size = self.size_px[0]
-        for start in range(0, len(rows), self.batch_size):
-            crops = {
-                i: self._crop(rows[i], size)
-                for i in range(start, min(start + self.batch_size, len(rows)))
-            }
-            read = {i: crop for i, crop in crops.items() if crop is not None}
-            if read:
-                yield np.array(list(read)), np.stack(list(read.values()))
+        with ThreadPoolExecutor(DECODING_THREADS) as pool:
+            for start in range(0, len(rows), self.batch_size):
+                shares = np.array_split(rows[start : start + self.batch_size], DECODING_THREADS)
+                crops = pool.map(lambda share: [self._crop(row, size) for row in share], shares)
+                read = {i: c for i, c in enumerate(chain(*crops), start) if c is not None}
+                if read:
+                    yield np.array(list(read)), np.stack(list(read.values()))
 
     def _crop(self, row: int, size: int) -> Array | None:
         shrink = max(
-            factor for factor in (1, 2, 4, 8) if factor == 1 or self.side[row] / factor > 0.6 * size
+            factor for factor in (1, 2, 4, 8) if factor == 1 or self.side[row] / factor > size - 1
         )
         flags = getattr(cv2, f"IMREAD_REDUCED_GRAYSCALE_{shrink}", cv2.IMREAD_GRAYSCALE)
         image = read_image(self.folder / self.files[row], flags)
@@ -234,6 +235,8 @@ class _Crops(Images):
             side = image.shape[0] * CROP_MM / 10 / _VIEW_HEIGHT_CM
             scale, left, top = 1, (image.shape[1] - side) / 2, (image.shape[0] + side) / 2
         step = side * scale / size
+        if self.centred and step == 1 and left % 1 == top % 1 == 0:
+            return image[int(top) - size : int(top), int(left) : int(left) + size]
         origin = np.array([left * scale, image.shape[0] - top * scale]) + step / 2 - 0.5
         matrix = np.array([[step, 0, origin[0]], [0, step, origin[1]]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
