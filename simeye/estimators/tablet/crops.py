@@ -1,8 +1,7 @@
-"""The paper's eye crops and eye-position features, and its choice of frames within a fixation."""
+"""The paper's eye crops and eye-position features."""
 
 import cv2
 import numpy as np
-from scipy.stats import rankdata
 
 from simeye.arrays import Array
 from simeye.estimators.tablet.patches import resized
@@ -31,14 +30,3 @@ def position_features(pair: Array, frame_width_px: int) -> Array:
 
 def laplacian_of_gaussian(crop: Array) -> Array:
     return cv2.Laplacian(cv2.GaussianBlur(crop.astype(np.float32), (0, 0), LOG_SIGMA_PX), -1)
-
-
-def darkest_and_sharpest(crops: Array, count: int) -> Array:
-    """Which of (n, 2, 30, 100) to keep, in order. A shut eye is bright, and a moving one blurred.
-
-    The paper does not say how it combines the two measures; this adds their ranks.
-    """
-    brightness = crops.mean(axis=(1, 2, 3))
-    sharpness = np.array([np.abs([*map(laplacian_of_gaussian, two)]).mean() for two in crops])
-    badness = rankdata(brightness) + rankdata(-sharpness)
-    return np.sort(np.argsort(badness, kind="stable")[:count])

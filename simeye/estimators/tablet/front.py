@@ -11,12 +11,11 @@ import numpy as np
 
 from simeye.arrays import Array
 from simeye.dataset.dataset import BLINK, UNREADABLE, Dataset, groups_of
-from simeye.dataset.images import Images
 from simeye.errors import InputError
 from simeye.estimators.base import Estimator
 from simeye.estimators.tablet import eyes, temporal
 from simeye.estimators.tablet.crops import POSITION_FEATURES, eye_crops, position_features
-from simeye.estimators.tablet.patches import as_bytes
+from simeye.estimators.tablet.patches import each_frame
 
 NO_EYE = "no eye found"
 # Columns of `extras`. A source that crops the eyes itself may supply the positions too.
@@ -83,7 +82,7 @@ class FrontEstimator(Estimator):
         positions = np.zeros((len(data), cameras, POSITION_FEATURES), np.float32)
         for camera, images in enumerate(data.images.values()):
             read, brightness = np.zeros(len(data), bool), np.full(len(data), np.nan)
-            frames = _frames(images, len(data))
+            frames = each_frame(images, np.arange(len(data)))
             for row, frame, pair in _no_search(frames) if cropped else cls._search(frames, data):
                 read[row] = True
                 if cropped:
@@ -132,7 +131,7 @@ def is_front_camera(data: Dataset) -> bool:
     if max(images.size_px) < MIN_FRONT_PX or not len(early):
         return False
     rows = early[:: -(-len(early) // FRONT_TRIES)]
-    frames = (as_bytes(frame) for _, batch in images.batches(rows) for frame in batch)
+    frames = (frame for _, frame in each_frame(images, rows))
     return 2 * sum(remembered(eyes.find_pair, frame) is not None for frame in frames) >= len(rows)
 
 
@@ -164,13 +163,6 @@ def _blinks(data: Dataset, brightness: Array) -> Array:
         for video in np.split(rows, np.flatnonzero(np.diff(time_s) > CONSECUTIVE_S) + 1):
             skipped[video] = temporal.blinks(brightness[video])
     return skipped
-
-
-def _frames(images: Images, count: int) -> Iterator[tuple[int, Array]]:
-    for rows, batch in images.batches(np.arange(count)):
-        for row, frame in zip(rows.tolist(), batch, strict=True):
-            if frame.dtype.kind == "u" or np.isfinite(frame).all():
-                yield row, as_bytes(frame)
 
 
 def _no_search(frames: Iterator[tuple[int, Array]]) -> Iterator[tuple[int, Array, None]]:

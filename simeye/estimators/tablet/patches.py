@@ -4,11 +4,13 @@ A *box* is (x, y, side) in pixels: the centre and size of a cascade's square, wh
 brow. A *pair* is two boxes, (2, 3), the one on the image's left first.
 """
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
 from simeye.arrays import Array
-from simeye.dataset.images import grey
+from simeye.dataset.images import Images, grey
 
 
 def as_bytes(frame: Array) -> Array:
@@ -16,6 +18,14 @@ def as_bytes(frame: Array) -> Array:
     if frame.dtype != np.uint8:
         return np.rint(grey(frame[None])[0].clip(0, 1) * 255).astype(np.uint8)
     return cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) if frame.ndim == 3 else frame
+
+
+def each_frame(images: Images, rows: Array) -> Iterator[tuple[int, Array]]:
+    """Each readable frame as grey uint8, with its position among the rows."""
+    for positions, batch in images.batches(rows):
+        for position, frame in zip(positions.tolist(), batch, strict=True):
+            if frame.dtype.kind == "u" or np.isfinite(frame).all():
+                yield position, as_bytes(frame)
 
 
 def spacing_px(pair: Array) -> float:

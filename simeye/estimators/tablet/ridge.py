@@ -6,7 +6,7 @@ that halves what has to be learnt. It is tried, not assumed: a camera may be tur
 """
 
 from dataclasses import dataclass
-from itertools import product
+from functools import cache
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, eigh
@@ -17,8 +17,11 @@ from simeye.dataset.dataset import groups_of
 from simeye.eye.compiled import kernel
 
 # The variance given to each view, in the order of `views.VIEW_VALUES`.
-MIXES = ((1, 0.5, 0.3, 0.3), (1, 0, 0, 0), (0, 0, 1, 0))
+MIXES = ((1, 0.5, 0.3, 0.3), (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1))
 PARITIES = ((1, 0), (0, 1), (1, 1))  # and to the eyes' sum and difference
+BOTH_MUST_GAIN = 0.9  # the error of sum and difference together, against the better one alone
+# A few groups are a noisy judge, so mixes are averaged: one 10% worse than the best has 1/e the say.
+DOUBT, LEAST_SAY = 0.1, 0.05
 PENALTIES = np.array([0.003, 0.01, 0.03, 0.1, 0.3, 1, 3])  # for features of unit total variance
 TUNING_FRAMES, SKETCH_FRAMES = 800, 2000
 TOLERANCE, MAX_ITERATIONS = 1e-4, 300
@@ -47,12 +50,15 @@ def fit_ridge(
     mean = flat.mean(axis=0)
     # The best penalty is constant if frames are independent, and grows with them if they are copies.
     growth = np.sqrt(len(labels) / len(tuning))
-    weights = np.column_stack(
-        [
-            _solve(flat, mean, values - values.mean(), sketch, each.scales, each.penalty * growth)
-            for values, each in zip(labels.T, settings, strict=True)
-        ]
-    )
+    weights = np.zeros((len(mean), 2))
+    for axis, centred in enumerate((labels - labels.mean(axis=0)).T):
+        errors = np.array([setting.error for setting in settings[axis]]) + 1e-12
+        says = np.exp((1 - errors / errors.min()) / DOUBT)
+        says = np.where(says < LEAST_SAY, 0, says)
+        for say, each in zip(says / says.sum(), settings[axis], strict=True):
+            if say:
+                penalty = each.penalty * growth
+                weights[:, axis] += say * _solve(flat, mean, centred, sketch, each.scales, penalty)
     return weights, labels.mean(axis=0) - mean @ weights
 
 
@@ -63,8 +69,8 @@ def _folded(values: Array) -> Array:
     return out
 
 
-def _tune(folded: Array, view: Array, labels: Array, groups: Array) -> list[Setting]:
-    """Per axis, the setting with the least error when each group in turn is left out."""
+def _tune(folded: Array, view: Array, labels: Array, groups: Array) -> list[list[Setting]]:
+    """Per axis and mix, the penalty with the least error when each group in turn is left out."""
     count, views = len(labels), view.max() + 1
     grams, spreads = np.empty((2, views, count, count), np.float32), np.empty(views)
     for each in range(views):
@@ -73,16 +79,20 @@ def _tune(folded: Array, view: Array, labels: Array, groups: Array) -> list[Sett
             grams[parity, each] = block @ block.T
         spreads[each] = np.trace(grams[:, each].sum(axis=0)) / count or 1
     held = groups_of(groups if len(np.unique(groups)) > 1 else np.arange(count))
-    tried: list[list[Setting]] = [[], []]
-    for mix, parities in product(dict.fromkeys(mix[:views] for mix in MIXES), PARITIES):
-        if not any(mix):
-            continue
+
+    @cache
+    def tried(mix: tuple[float, ...], parities: tuple[int, int]) -> list[Setting]:
         variances = np.outer(parities, np.divide(mix, sum(mix)) / spreads)
         scales = np.tile(np.sqrt(variances)[:, view], (folded.shape[1] // 2, 1))
         errors = held_out_errors(np.tensordot(variances, grams), labels, held)
-        for axis, by_penalty in enumerate(errors.T):
-            tried[axis].append(Setting(by_penalty.min(), scales, PENALTIES[by_penalty.argmin()]))
-    return [min(settings, key=lambda setting: setting.error) for settings in tried]
+        return [Setting(each.min(), scales, PENALTIES[each.argmin()]) for each in errors.T]
+
+    mixes, settings = [mix[:views] for mix in MIXES if any(mix[:views])], []
+    for axis in (0, 1):
+        errors = [tried(mixes[0], parities)[axis].error for parities in PARITIES]
+        parities = PARITIES[np.argmin(np.divide(errors, (1, 1, BOTH_MUST_GAIN)))]
+        settings.append([tried(mix, parities)[axis] for mix in mixes])
+    return settings
 
 
 def held_out_errors(gram: Array, labels: Array, held: list[Array]) -> Array:

@@ -18,6 +18,7 @@ EYE_BELOW_BOX = 0.105  # the pupil is 2/3 down a box 0.67 spacings wide
 TIGHT, TIGHT_PX, SHADES_PX = 0.55, (100, 40), (35, 14)  # lid to lid and corner to corner
 WIDE, WIDE_PX = 0.8, (60, 40)  # with the lid's crease
 HALF_FACE, HALF_FACE_PX = 1.1, (48, 48)  # brow, temple and the bridge of the nose: the head's pose
+TIGHT_SHIFT_PX, WIDE_SHIFT_PX = 4, 2
 HOG_VALUES = 1260
 # The length of each view's features, in order: gradients and shades of the tight patch, which is
 # all that a cropped image has, then gradients of the wide patch and of the half face.
@@ -38,11 +39,11 @@ def describe(frame: Array, pair: Array) -> Array:
     for centre, way in zip(centres, (1, -1), strict=True):
         half_face = centres.mean(axis=0) - offset_px(pair, way * HALF_FACE / 2, 0)
         tight = levelled(frame, pair, registered(frame, pair, centre), TIGHT, TIGHT_PX)
-        context = (
-            levelled(frame, pair, centre, WIDE, WIDE_PX),
-            levelled(frame, pair, half_face, HALF_FACE, HALF_FACE_PX),
+        wide = levelled(frame, pair, centre, WIDE, WIDE_PX)[:, ::way]
+        face = levelled(frame, pair, half_face, HALF_FACE, HALF_FACE_PX)[:, ::way]
+        rows.append(
+            [describe_eye(tight, way < 0), _gradients(wide, WIDE_SHIFT_PX), _gradients(face, 0)]
         )
-        rows.append([describe_eye(tight, way < 0), *(_gradients(c[:, ::way]) for c in context)])
     return np.array([np.concatenate(row) for row in rows])
 
 
@@ -50,7 +51,7 @@ def describe_eye(image: Array, second: bool) -> Array:
     """The first two views, of a tight patch."""
     patch = resized(cv2.flip(image, 1) if second else image, TIGHT_PX)
     shades = standardised(_reflectance(resized(patch, SHADES_PX), 0.5, 3.5))
-    return np.concatenate([_gradients(patch), _bytes(128 + 32 * shades.ravel())])
+    return np.concatenate([_gradients(patch, TIGHT_SHIFT_PX), _bytes(128 + 32 * shades.ravel())])
 
 
 def registered(frame: Array, pair: Array, centre: Array) -> Array:
@@ -84,9 +85,16 @@ def _reflectance(patch: Array, fine_px: float, coarse_px: float) -> Array:
     return band_pass(np.log(patch + np.float32(8)), fine_px, coarse_px)
 
 
-def _gradients(patch: Array) -> Array:
-    """The square root keeps one strong edge, such as a spectacle's rim, from ruling a block."""
-    return _bytes(255 * np.sqrt(_HOG.transform(patch[None])[0]))
+def _gradients(patch: Array, shift_px: int) -> Array:
+    """Multilevel HoG, averaged over nine shifts so that an edge crosses between cells smoothly.
+
+    The square root keeps one strong edge, such as a spectacle's rim, from ruling a block.
+    """
+    height, width = patch.shape
+    padded = cv2.copyMakeBorder(patch, *[shift_px] * 4, cv2.BORDER_REPLICATE)
+    starts = {0, shift_px, 2 * shift_px}
+    shifted = np.array([padded[y : y + height, x : x + width] for y in starts for x in starts])
+    return _bytes(255 * np.sqrt(_HOG.transform(shifted).mean(axis=0)))
 
 
 def _bytes(values: Array) -> Array:
