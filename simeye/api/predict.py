@@ -29,7 +29,7 @@ STALE_S = 0.1  # a live camera whose newest frame is older is waited for
 class Prediction:
     frames: int
     estimates: int
-    unfamiliar: int  # estimates from frames unlike any in training
+    unfamiliar: int | None  # frames unlike any in training; None if the model cannot tell
     unit: str
     training_error: str  # held out, as `train` measured it
     notes: tuple[str, ...]
@@ -71,6 +71,7 @@ def predict(
         sources = {name: cameras[name] for name in model.cameras(cameras)}
         moments = _live(model, sources, seconds) if live else _filmed(model, sources, notes)
     frames = estimates = unfamiliar = 0
+    judges = bool(model.usual.size)
     with ExitStack() as stack:
         stack.enter_context(closing(moments))
         first = list(islice(moments, 1))  # so that bad input leaves no file behind
@@ -87,7 +88,8 @@ def predict(
                     for n in (moment.time_s, *moment.gaze.tolist())
                 ]
                 why = "" if known else moment.why_not or ABSTAINED
-                out.write(storage.csv_text([(frames, *numbers, int(moment.unfamiliar), why)]))
+                flag = int(moment.unfamiliar) if judges else ""
+                out.write(storage.csv_text([(frames, *numbers, flag, why)]))
                 frames, estimates = frames + 1, estimates + known
                 unfamiliar += moment.unfamiliar
                 if live:
@@ -98,7 +100,12 @@ def predict(
             "cannot be trusted. Check the wearer, the light, and each camera's name and way up."
         )
     return Prediction(
-        frames, estimates, unfamiliar, model.header.unit, model.header.error, tuple(notes)
+        frames,
+        estimates,
+        unfamiliar if judges else None,
+        model.header.unit,
+        model.header.error,
+        tuple(notes),
     )
 
 

@@ -10,6 +10,7 @@ from simeye.api.options import LayoutLike, Options
 from simeye.arrays import Array
 from simeye.dataset import splits
 from simeye.dataset.dataset import ESTIMATES, Dataset
+from simeye.design.estimators import calibration_targets
 from simeye.design.files import suggestion
 from simeye.errors import InputError
 from simeye.estimators import estimator_class
@@ -59,6 +60,11 @@ def train(
     options = Options.of(
         resolution=resolution, estimator=estimator, split=split, seed=seed, workers=workers
     )
+    if calibration_targets(options.estimator):
+        raise InputError(
+            f"{options.estimator} reads labels as it predicts, so it is only for evaluation. "
+            "Train --estimator screen on that person's frames."
+        )
     kind = estimator_class(options.estimator)
     _check_outputs(Path(out), None if onnx is None else Path(onnx), options.estimator)
     recording = Recording.open(capture)

@@ -162,7 +162,7 @@ def predict(
     )
     rows: list[tuple[str, object]] = [
         ("Frames", f"{result.frames:,}; {result.estimates:,} with an estimate"),
-        ("Unfamiliar", f"{result.unfamiliar:,}"),
+        ("Unfamiliar", "not judged" if result.unfamiliar is None else f"{result.unfamiliar:,}"),
         ("Error", f"{result.training_error} on held-out frames of the training capture"),
     ]
     text = output.as_json(result) if json else _report(rows, result.notes)

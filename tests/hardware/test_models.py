@@ -113,7 +113,9 @@ def test_the_polynomial_saves_and_predicts_but_is_not_exported(tmp_path, capture
     with pytest.raises(InputError, match="ONNX cannot hold"):
         train(onnx=tmp_path / "m.onnx", **options)
     model = Model.load(train(**options).file)
-    assert predicted(model, capture=capture)[0] == pytest.approx(GAZE, abs=0.3)
+    gaze, rows, summary = predicted(model, capture=capture)
+    assert gaze == pytest.approx(GAZE, abs=0.3)
+    assert summary.unfamiliar is None and rows[0]["unfamiliar"] == ""
     assert model.moment([picture(name, (3, 4)) for name in "ab"])[0] == pytest.approx(
         [3, 4], abs=0.3
     )
@@ -165,6 +167,15 @@ def test_several_people_need_a_choice(tmp_path, capture):
     assert train(capture=file, out=tmp_path / "bo", subject="Bo", **FAST).frames == 30
     both = train(capture=file, out=tmp_path / "both", all_subjects=True, **FAST)
     assert (both.frames, both.split) == (80, "subject")
+
+
+def test_models_that_could_not_predict_elsewhere_are_not_made(tmp_path, capture):
+    lines = [f"{yaw},{yaw},{pitch}" for yaw, pitch in GAZE]
+    (tmp_path / "labels.csv").write_text("\n".join(["signal.diode,yaw_deg,pitch_deg", *lines]))
+    with pytest.raises(InputError, match="'diode' is scaled by this capture's own range"):
+        train(capture=tmp_path, out=tmp_path / "m")
+    with pytest.raises(InputError, match="only for evaluation"):
+        train(capture=capture, out=tmp_path / "m", estimator="screen-4")
 
 
 def test_wrong_cameras_are_refused_and_no_file_is_touched(tmp_path, capture, saved):
