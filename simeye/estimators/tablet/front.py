@@ -20,6 +20,7 @@ from simeye.estimators.tablet.patches import each_frame
 NO_EYE = "no eye found"
 # Columns of `extras`. A source that crops the eyes itself may supply the positions too.
 CROPPED, FEATURES, POSITIONS = "cropped", "eye_features", "eye_positions"
+EYES_OPEN = "eyes_open"  # rows whose features mean something, whatever else they are left out for
 FOLLOW_WITHIN_S = 0.5  # eyes are first looked for where they were, if that is no longer ago
 CONSECUTIVE_S = 0.1  # frames closer than this are a video, in which blinks can be seen
 JUMP_SHARE = 0.3  # of the labels' spread: on the paper's tablet, 2.5 cm
@@ -60,7 +61,7 @@ class FrontEstimator(Estimator):
         return self._gaze(features, positions)
 
     def predict(self, data: Dataset) -> Array:
-        gaze, rows = np.full((len(data), 2), np.nan), ~np.isin(data.left_out, _FAILURES)
+        gaze, rows = np.full((len(data), 2), np.nan), data.extras[EYES_OPEN]
         if rows.any():
             seen = data if rows.all() else data.select(rows)
             gaze[rows] = self.gaze(seen.extras[FEATURES], seen.extras.get(POSITIONS))
@@ -80,6 +81,7 @@ class FrontEstimator(Estimator):
         like = cls.describe_eye(blank, False) if cropped else cls.describe(blank, _ANY_PAIR)[0]
         features = np.zeros((len(data), cameras, per_camera, len(like)), like.dtype)
         positions = np.zeros((len(data), cameras, POSITION_FEATURES), np.float32)
+        eyes_open = np.ones(len(data), bool)
         for camera, images in enumerate(data.images.values()):
             read, brightness = np.zeros(len(data), bool), np.full(len(data), np.nan)
             frames = each_frame(images, np.arange(len(data)))
@@ -95,11 +97,13 @@ class FrontEstimator(Estimator):
                     features[row, camera] = cls.describe(frame, pair)
                     positions[row, camera] = position_features(pair, frame.shape[1])
                     brightness[row] = eye_crops(frame, pair).mean()
-            data = data.leaving_out(~read, UNREADABLE).leaving_out(np.isnan(brightness), NO_EYE)
-            data = data.leaving_out(_blinks(data, brightness), BLINK)
-        extras = {**data.extras, FEATURES: features.reshape(len(data), -1, len(like))}
+            faults = {UNREADABLE: ~read, NO_EYE: np.isnan(brightness), BLINK: _blinks(data, brightness)}
+            for why, rows in faults.items():
+                data, eyes_open = data.leaving_out(rows, why), eyes_open & ~rows
+        features = features.reshape(len(data), cameras * per_camera, len(like))
+        extras = {**data.extras, FEATURES: features, EYES_OPEN: eyes_open}
         if not cropped:
-            extras[POSITIONS] = positions.reshape(len(data), -1)
+            extras[POSITIONS] = positions.reshape(len(data), cameras * POSITION_FEATURES)
         return replace(data, images={}, stacks=(), extras=extras)
 
     @classmethod
@@ -119,7 +123,6 @@ class FrontEstimator(Estimator):
             yield row, frame, pair
 
 
-_FAILURES = (UNREADABLE, NO_EYE, BLINK)
 _ANY_PAIR = np.array([[16.0, 32, 22], [48, 32, 22]])
 
 

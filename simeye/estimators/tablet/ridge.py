@@ -20,8 +20,9 @@ from simeye.eye.compiled import kernel
 MIXES = ((1, 0.5, 0.3, 0.3), (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1))
 PARITIES = ((1, 0), (0, 1), (1, 1))  # and to the eyes' sum and difference
 BOTH_MUST_GAIN = 0.9  # the error of sum and difference together, against the better one alone
-# A few groups are a noisy judge, so mixes are averaged: one 10% worse than the best has 1/e the say.
-DOUBT, LEAST_SAY = 0.1, 0.05
+# A few groups are a noisy judge, so settings are averaged and not picked. One group's error varies
+# by about this share, and a setting that is one standard error behind the best has 1/e of its say.
+GROUP_SPREAD, LEAST_SAY = 0.35, 0.05
 PENALTIES = np.array([0.003, 0.01, 0.03, 0.1, 0.3, 1, 3])  # for features of unit total variance
 TUNING_FRAMES, SKETCH_FRAMES = 800, 2000
 TOLERANCE, MAX_ITERATIONS = 1e-4, 300
@@ -45,21 +46,27 @@ def fit_ridge(
     sketch = _folded(features[order[:SKETCH_FRAMES]].astype(np.float32))
     sketch -= sketch.mean(axis=0)
     tuning = order[:TUNING_FRAMES]
-    settings = _tune(sketch[:TUNING_FRAMES], view, labels[tuning], groups[tuning])
+    held = groups_of(groups[tuning] if len(np.unique(groups[tuning])) > 1 else tuning)
+    settings = _tune(sketch[:TUNING_FRAMES], view, labels[tuning], held)
     flat = np.ascontiguousarray(features).reshape(len(labels), -1)
     mean = flat.mean(axis=0)
     # The best penalty is constant if frames are independent, and grows with them if they are copies.
     growth = np.sqrt(len(labels) / len(tuning))
     weights = np.zeros((len(mean), 2))
     for axis, centred in enumerate((labels - labels.mean(axis=0)).T):
-        errors = np.array([setting.error for setting in settings[axis]]) + 1e-12
-        says = np.exp((1 - errors / errors.min()) / DOUBT)
-        says = np.where(says < LEAST_SAY, 0, says)
-        for say, each in zip(says / says.sum(), settings[axis], strict=True):
+        says = _says(np.array([setting.error for setting in settings[axis]]), len(held))
+        for say, each in zip(says, settings[axis], strict=True):
             if say:
                 penalty = each.penalty * growth
                 weights[:, axis] += say * _solve(flat, mean, centred, sketch, each.scales, penalty)
     return weights, labels.mean(axis=0) - mean @ weights
+
+
+def _says(errors: Array, groups: int) -> Array:
+    behind = (errors + 1e-12) / (errors.min() + 1e-12) - 1
+    says = np.exp(-behind * np.sqrt(groups) / GROUP_SPREAD)
+    says[says < LEAST_SAY] = 0
+    return says / says.sum()
 
 
 def _folded(values: Array) -> Array:
@@ -69,8 +76,8 @@ def _folded(values: Array) -> Array:
     return out
 
 
-def _tune(folded: Array, view: Array, labels: Array, groups: Array) -> list[list[Setting]]:
-    """Per axis and mix, the penalty with the least error when each group in turn is left out."""
+def _tune(folded: Array, view: Array, labels: Array, held: list[Array]) -> list[list[Setting]]:
+    """Per axis and mix, the penalty that does well when each group in turn is left out."""
     count, views = len(labels), view.max() + 1
     grams, spreads = np.empty((2, views, count, count), np.float32), np.empty(views)
     for each in range(views):
@@ -78,14 +85,13 @@ def _tune(folded: Array, view: Array, labels: Array, groups: Array) -> list[list
             block = folded[:, parity::2][:, :, view == each].reshape(count, -1)
             grams[parity, each] = block @ block.T
         spreads[each] = np.trace(grams[:, each].sum(axis=0)) / count or 1
-    held = groups_of(groups if len(np.unique(groups)) > 1 else np.arange(count))
 
     @cache
     def tried(mix: tuple[float, ...], parities: tuple[int, int]) -> list[Setting]:
         variances = np.outer(parities, np.divide(mix, sum(mix)) / spreads)
         scales = np.tile(np.sqrt(variances)[:, view], (folded.shape[1] // 2, 1))
         errors = held_out_errors(np.tensordot(variances, grams), labels, held)
-        return [Setting(each.min(), scales, PENALTIES[each.argmin()]) for each in errors.T]
+        return [Setting(e.min(), scales, np.prod(PENALTIES ** _says(e, len(held)))) for e in errors.T]
 
     mixes, settings = [mix[:views] for mix in MIXES if any(mix[:views])], []
     for axis in (0, 1):
@@ -107,8 +113,8 @@ def held_out_errors(gram: Array, labels: Array, held: list[Array]) -> Array:
         for rows in held:
             scaled = directions[rows] / (np.maximum(strengths, 0) + penalty)
             residuals = np.linalg.solve(scaled @ directions[rows].T, scaled @ turned)
-            errors[index] += np.abs(residuals).sum(axis=0)
-    return errors / len(labels)
+            errors[index] += np.abs(residuals).mean(axis=0)
+    return errors / len(held)
 
 
 def _solve(
