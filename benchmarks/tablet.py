@@ -123,7 +123,13 @@ def large(frames: int) -> None:
     """Each frame is two crops, from a telephoto camera 400 mm in front of each eye."""
     print(f"Leave one subject out with screen: {SUBJECTS} simulated subjects, one thread")
     sensor = Sensor.shipped("og0tb").table()
-    sensor["lens"] = [sensor["lens"][0] | {"name": "telephoto", "fov_deg": 6}]
+    telephoto = {
+        "name": "telephoto",
+        "diagonal_fov_deg": 8,
+        "focal_length_mm": 8.9,
+        "focus_mm": 390,
+    }
+    sensor["lens"] = [sensor["lens"][0] | telephoto | {"corner_illumination": 1}]
     camera = {
         "name": "eye",
         "position_mm": (31.5, 0, 400),

@@ -97,7 +97,11 @@ class FrontEstimator(Estimator):
                     features[row, camera] = cls.describe(frame, pair)
                     positions[row, camera] = position_features(pair, frame.shape[1])
                     brightness[row] = eye_crops(frame, pair).mean()
-            faults = {UNREADABLE: ~read, NO_EYE: np.isnan(brightness), BLINK: _blinks(data, brightness)}
+            faults = {
+                UNREADABLE: ~read,
+                NO_EYE: np.isnan(brightness),
+                BLINK: _blinks(data, brightness),
+            }
             for why, rows in faults.items():
                 data, eyes_open = data.leaving_out(rows, why), eyes_open & ~rows
         features = features.reshape(len(data), cameras * per_camera, len(like))

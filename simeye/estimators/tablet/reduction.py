@@ -20,13 +20,14 @@ _JITTER = 1e-6
 
 def classes_of(labels: Array) -> Array:
     """A code per row: its target or, where places do not repeat, its cell of an even grid."""
+    labels = labels.reshape(len(labels), -1)
     places, codes = np.unique(labels, axis=0, return_inverse=True)
     if len(places) <= min(MAX_CLASSES, len(labels) // 2):
         return codes
     thinning = min(np.sqrt(len(labels) / (4 * GRID[0] * GRID[1])), 1)
     cells = [
         np.digitize(axis, np.quantile(axis, np.linspace(0, 1, max(int(n * thinning), 2) + 1)[1:-1]))
-        for axis, n in zip(labels.T, GRID, strict=True)
+        for axis, n in zip(labels.T, GRID, strict=False)
     ]
     return np.unique(np.column_stack(cells), axis=0, return_inverse=True)[1]
 

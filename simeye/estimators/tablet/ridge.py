@@ -91,7 +91,9 @@ def _tune(folded: Array, view: Array, labels: Array, held: list[Array]) -> list[
         variances = np.outer(parities, np.divide(mix, sum(mix)) / spreads)
         scales = np.tile(np.sqrt(variances)[:, view], (folded.shape[1] // 2, 1))
         errors = held_out_errors(np.tensordot(variances, grams), labels, held)
-        return [Setting(e.min(), scales, np.prod(PENALTIES ** _says(e, len(held)))) for e in errors.T]
+        return [
+            Setting(e.min(), scales, np.prod(PENALTIES ** _says(e, len(held)))) for e in errors.T
+        ]
 
     mixes, settings = [mix[:views] for mix in MIXES if any(mix[:views])], []
     for axis in (0, 1):

@@ -1,0 +1,142 @@
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from estimators.tablet.faces import GRID, dataset_of, face, grid_capture
+
+from simeye import InputError
+from simeye.api.options import Options
+from simeye.design.estimators import FEATURES, REGRESSORS, TABLETGAZE
+from simeye.estimators import estimator_class
+from simeye.estimators.tablet import front
+from simeye.estimators.tablet.screen import calibration_frames
+from simeye.evaluation.scoring import score
+from simeye.sources.recording import open_dataset
+
+WHOLE = grid_capture(6)
+NAMES = ["screen", "tabletgaze", "tabletgaze-position"] + [
+    f"tabletgaze-{feature}-{regressor}"
+    for feature, regressor in zip(FEATURES, (*REGRESSORS, "knn"), strict=True)
+]
+
+
+def cropped(biases_cm=((0, 0),) * 3, cameras=1):
+    """A person for each bias, whose eyes point that far from where they look. Two sessions each."""
+    rng = np.random.default_rng(0)
+    frames = [
+        face(np.add(gaze, bias), centre=rng.normal((44, 10), 0.2), size=(88, 20))
+        for bias in biases_cm
+        for gaze in GRID * 2
+    ]
+    rows = np.arange(len(frames))
+    return dataset_of(
+        dict(zip("ab", np.split(np.array(frames), cameras, axis=2), strict=False)),
+        GRID * 2 * len(biases_cm),
+        subject=(rows // 24).astype(str),
+        session=rows // 12 % 2,
+        extras={front.CROPPED: np.ones(len(rows), bool)},
+    )
+
+
+def fitted(name, data):
+    kind = estimator_class(name)
+    data = kind.prepare(data)
+    return kind(seed=1).fit(data, data.session)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_learns_gaze_from_whole_frames_and_survives_saving(name):
+    model = fitted(name, WHOLE.select(WHOLE.session < 5))
+    test = model.prepare(WHOLE.select(WHOLE.session == 5))
+    gaze = model.predict(test)
+    assert np.linalg.norm(gaze - test.labels, axis=1).mean() < 5  # chance is 8.8
+    file = io.BytesIO()
+    np.savez(file, allow_pickle=False, **model.state())
+    restored = estimator_class(name).restore(dict(np.load(io.BytesIO(file.getvalue()))))
+    np.testing.assert_array_equal(restored.predict(test), gaze)
+
+
+def test_every_name_has_a_class_and_a_misspelling_gets_a_suggestion():
+    assert all(estimator_class(name).name == name for name in (*TABLETGAZE, "screen-12"))
+    assert Options.of(estimator="Screen-5").estimator == "screen-5"
+    advice = {
+        "tabletgaze-mhog-forst": "'tabletgaze-mhog-forest'",
+        "screen-0": "1 to 99",
+        "scren": "'screen'",
+    }
+    for name, words in advice.items():
+        with pytest.raises(InputError, match=words):
+            Options.of(estimator=name)
+
+
+@pytest.mark.parametrize("name", ["screen", "tabletgaze"])
+def test_preparing_reads_no_label_and_a_frame_without_eyes_gets_no_answer(name):
+    model, frames = fitted(name, cropped()), np.array([face(), face() * 0, face() * np.nan]) / 255
+    data = dataset_of({"front": frames[[0, 1, 2, 1]]}, np.full((4, 2), np.nan))
+    prepared = model.prepare(replace(data, left_out=np.array(["", "", "", "no label"])))
+    assert prepared.left_out.tolist() == ["", front.NO_EYE, "unreadable image", "no label"]
+    assert np.isnan(model.predict(prepared.select(np.arange(1, 4)))).all()
+
+
+@pytest.mark.parametrize("name", ["screen", "tabletgaze-mhog-knn"])
+def test_cropped_eyes_score_alike_side_by_side_or_a_camera_each(name):
+    together, apart = (score(cropped(cameras=n), name, "subject").error.mean for n in (1, 2))
+    assert together == apart < 1.5
+
+
+def test_cameras_are_concatenated_and_other_views_are_refused():
+    twice = replace(WHOLE, images=dict.fromkeys("ab", WHOLE.images["front"]))
+    model = fitted("screen", twice)
+    assert model.shape[0] == 4
+    with pytest.raises(InputError, match="trained on other views"):
+        model.predict(model.prepare(WHOLE.select(np.arange(2))))
+
+
+def test_positions_are_refused_for_cropped_images():
+    with pytest.raises(InputError, match=r"cropped images have lost. Use tabletgaze\."):
+        fitted("tabletgaze-position", cropped())
+
+
+def test_calibration_removes_a_persons_bias_and_never_tests_on_its_targets():
+    model = fitted("screen-3", cropped())
+    person = model.prepare(cropped([(3, -3)]))
+    gaze, plain = model.predict(person), estimator_class("screen").restore(model.state())
+    tested = np.isfinite(gaze[:, 0])
+    assert tested.sum() == 24 - 2 * 3
+    assert not {*map(tuple, person.labels[tested])} & {*map(tuple, person.labels[~tested])}
+    before, after = (
+        np.linalg.norm(each - person.labels, axis=1)[tested].mean()
+        for each in (plain.predict(person), gaze)
+    )
+    assert after < 0.6 * before
+
+    calibrating = calibration_frames(person, 3)[0]
+    assert person.session[calibrating].tolist() == [0, 0, 0]
+
+
+def test_calibration_says_when_a_split_leaves_it_too_few_targets():
+    with pytest.raises(InputError, match="screen-5 calibrates on 5 labelled targets"):
+        score(cropped([(0, 0)]), "screen-5", "target")
+
+
+def test_a_front_camera_is_told_from_a_near_eye_one():
+    def capture(frame):
+        return dataset_of({"camera": [frame]}, [(0, 0)])
+
+    assert front.is_front_camera(capture(face(size=(320, 100))))
+    assert front.is_front_camera(cropped([(0, 0)]))
+    assert not front.is_front_camera(capture(face(centre=(-60, 60), spacing=440, size=(320, 120))))
+
+
+def test_real_captures_are_told_apart(samples):
+    assert front.is_front_camera(open_dataset(samples / "webcam-16-targets"))
+    assert not front.is_front_camera(open_dataset(samples / "pupil-core-9-targets"))
+
+
+def test_screen_learns_a_real_person_from_two_sessions(samples):
+    data = open_dataset(samples / "webcam-16-targets")
+    data = data.select((data.subject == "s4") & np.isin(data.session, ["1", "2", "3"]))
+    result = score(data, "screen", "session")
+    assert result.evidence.test_frames == 48
+    assert result.error.mean < 0.4 * result.chance.mean
