@@ -39,7 +39,9 @@ def misses(view: View, python: str) -> tuple[Array, Array, Array]:
         np.save(file, np.concatenate(images))
         subprocess.run([python, "-c", DETECT, file], check=True)
         found = np.load(file)
-    ellipses, seen = (np.concatenate([t[key] for t in truths]) for key in ("pupil_ellipse", "pupil_seen_share"))
+    ellipses, seen = (
+        np.concatenate([t[key] for t in truths]) for key in ("pupil_ellipse", "pupil_seen_share")
+    )
     return np.linalg.norm(found[:, :2] - ellipses[:, :2], axis=1), found[:, 2], seen == 1
 
 
@@ -51,11 +53,19 @@ def main() -> None:
         return
     frontal = view_of(position_mm=(31.5, 0, 35), **PUPIL_CAMERA)
     distance, _, uncovered = misses(frontal, python)
-    show(f"frontal, within 1 px ({uncovered.sum()} uncovered pupils)", f"{np.mean(distance[uncovered] < 1):.1%}", "90%")
+    show(
+        f"frontal, within 1 px ({uncovered.sum()} uncovered pupils)",
+        f"{np.mean(distance[uncovered] < 1):.1%}",
+        "90%",
+    )
     for index, name in enumerate(("below", "nasal", "temporal")):
         distance, confidence, _ = misses(view_of(index=index, **PUPIL_CAMERA), python)
         confident = (confidence >= 0.6) & np.isfinite(distance)
-        show(f"{name}: median miss of the {confident.mean():.0%} that are confident (px)", f"{np.median(distance[confident]):.2f}", "0.5")
+        show(
+            f"{name}: median miss of the {confident.mean():.0%} that are confident (px)",
+            f"{np.median(distance[confident]):.2f}",
+            "0.5",
+        )
 
 
 if __name__ == "__main__":

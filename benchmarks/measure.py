@@ -30,7 +30,9 @@ def population(wearers: int, frames: int, conditions: str = "mobile") -> Simulat
     return Simulator(Conditions.load(conditions), Protocol(frames=frames), "benchmark", wearers)
 
 
-def view_of(layout: str = "three-around", index: int = 0, quality: Quality | None = None, **changes: object) -> View:
+def view_of(
+    layout: str = "three-around", index: int = 0, quality: Quality | None = None, **changes: object
+) -> View:
     """One camera of a shipped layout, alone with its light."""
     whole = Layout.load(layout)
     rig = assemble(whole.changed(cameras=(whole.cameras[index].changed(**changes),)))

@@ -31,9 +31,13 @@ def plain_loop(view: View, states: States) -> Array:
     scene.add(pyrender.PointLight(intensity=600), parent_node=camera)
     images, pose, turn = [], np.eye(4), np.eye(4)
     with gl.renderer(SAMPLES, SAMPLES) as renderer:
-        for pose[:3], turn[:3, :3] in zip(posed.socket_from_camera, posed.socket_from_eye, strict=True):
+        for pose[:3], turn[:3, :3] in zip(
+            posed.socket_from_camera, posed.socket_from_eye, strict=True
+        ):
             scene.set_pose(camera, pose @ gl.OPENCV_FROM_OPENGL)
             scene.set_pose(eye, turn)
             grey = renderer.render(scene)[0].mean(axis=-1)
-            images.append(cv2.resize(grey, view.camera.intrinsics.size_px, interpolation=cv2.INTER_AREA))
+            images.append(
+                cv2.resize(grey, view.camera.intrinsics.size_px, interpolation=cv2.INTER_AREA)
+            )
     return np.array(images)

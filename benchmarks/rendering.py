@@ -43,7 +43,11 @@ def main() -> None:
             show(f"{name}: {label}", f"{value:,.0f} ({value / plain:.1f}x)", target)
     for band in ("infrared", "colour"):
         view = view_of(resolution_px=250, fov_deg=60, band=band)
-        show(f"250x250 in full detail, {band}", f"{rate(view, 'raytrace', [w[:15] for w in wearings]):.0f}", "150")
+        show(
+            f"250x250 in full detail, {band}",
+            f"{rate(view, 'raytrace', [w[:15] for w in wearings]):.0f}",
+            "150",
+        )
 
     print("The fast 5x5 setting against 320x320 samples in full detail, RMS levels of 255")
     differences: dict[bool, list[float]] = {False: [], True: []}
@@ -53,9 +57,16 @@ def main() -> None:
         exact, tracer = SensorModel(fine, fast.sensor.exposure_ms), RayTracer(fine)
         for wearer in range(PEOPLE.wearers):
             states = PEOPLE.wearing(wearer)[1][::240]
-            gap = fast.sensor.collect(fast.renderer.render(states))[0] - exact.collect(tracer.render(states))[0]
+            gap = (
+                fast.sensor.collect(fast.renderer.render(states))[0]
+                - exact.collect(tracer.render(states))[0]
+            )
             differences[states.wearer.lashes.mascara].append(float(np.mean((255 * gap) ** 2)))
-    show("16 wearers, three cameras", f"{np.sqrt(np.mean(differences[False] + differences[True])):.2f}", "0.5")
+    show(
+        "16 wearers, three cameras",
+        f"{np.sqrt(np.mean(differences[False] + differences[True])):.2f}",
+        "0.5",
+    )
     show("of them, those with mascara", f"{np.sqrt(np.mean(differences[True])):.2f}")
 
 

@@ -26,11 +26,18 @@ def main() -> None:
         show(f"{name}: network over recipe", f"{error:.2f} in 1/{1 / seconds:.0f}", "1.05 in 1/30")
 
     print("Screening against the network, on 30 random buildable layouts and different wearers")
-    study = Study.parse({"estimator": "network", "seed": 7, "search": {"sampler": "random"}}, "benchmark")
+    study = Study.parse(
+        {"estimator": "network", "seed": 7, "search": {"sampler": "random"}}, "benchmark"
+    )
     stages, proposer = Stages.of(study), Sampled(study, None)
     layouts = (proposer.ask(number, None)[1] for number in range(100))
     buildable = [layout for layout in layouts if not stages.check(layout)[1]][:30]
-    errors = np.array([[stages.score(s, layout).error.mean for s in ("screening", "choosing")] for layout in buildable])
+    errors = np.array(
+        [
+            [stages.score(s, layout).error.mean for s in ("screening", "choosing")]
+            for layout in buildable
+        ]
+    )
     show("Spearman", f"{spearmanr(*errors.T).statistic:.2f}", "0.9")
     useful = errors[errors[:, 1] < 5]
     show(f"among the {len(useful)} under 5 degrees", f"{spearmanr(*useful.T).statistic:.2f}")

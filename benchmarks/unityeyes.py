@@ -51,11 +51,20 @@ def main() -> None:
             for file in folder.glob("*.jpg"):  # texture, for files of about the size of real ones
                 image = cv2.imread(str(file))
                 grain = cv2.GaussianBlur(rng.normal(0, 30, image.shape), (0, 0), 2)
-                cv2.imwrite(str(file), (image + grain).clip(0, 255).astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 75])
+                cv2.imwrite(
+                    str(file),
+                    (image + grain).clip(0, 255).astype(np.uint8),
+                    [cv2.IMWRITE_JPEG_QUALITY, 75],
+                )
             for number in range(DISTINCT, PAIRS):
                 for suffix in ("jpg", "json"):
-                    shutil.copyfile(folder / f"{number % DISTINCT + 1}.{suffix}", folder / f"{number + 1}.{suffix}")
-            (plain, plain_cpu), (ours, our_cpu) = (timed(work, folder) for work in (plain_loop, imported))
+                    shutil.copyfile(
+                        folder / f"{number % DISTINCT + 1}.{suffix}",
+                        folder / f"{number + 1}.{suffix}",
+                    )
+            (plain, plain_cpu), (ours, our_cpu) = (
+                timed(work, folder) for work in (plain_loop, imported)
+            )
             size = f"{height * 4 // 3}x{height}"
             show(f"{size}: plain loop", f"{PAIRS / plain:,.0f}")
             show(f"{size}: simeye", f"{PAIRS / ours:,.0f} ({plain / ours:.1f}x)", "2x")

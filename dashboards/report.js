@@ -1,4 +1,3 @@
-const { figures, config } = JSON.parse(document.getElementById("plots").textContent);
 const rows = [...document.querySelectorAll("#designs tbody tr")];
 
 function select(index) {
@@ -12,8 +11,7 @@ function select(index) {
   }
 }
 
-const drawn = Object.entries(figures).map(([id, f]) => Plotly.newPlot(id, f.data, f.layout, config));
-Promise.all(drawn).then(() => {
+drawn.then(() => {
   rows.forEach((row, index) => row.addEventListener("focus", () => select(index)));
   document.getElementById("front").on("plotly_click", ({ points }) => {
     const index = rows.findIndex((row) => Number(row.dataset.number) === points[0].customdata[0]);

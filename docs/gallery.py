@@ -24,7 +24,9 @@ STUDIO = STUDIO.changed(lenses=(STUDIO.lenses[0].changed(focus_mm=DISTANCE_MM, b
 DAYLIGHT = Conditions.load("ideal").changed(ambient_lux=3000, sun_share=0.45)
 
 
-def pictures(wearer: Wearer, band: str, viewpoint: tuple[float, float], gaze: tuple[float, float]) -> list[Array]:
+def pictures(
+    wearer: Wearer, band: str, viewpoint: tuple[float, float], gaze: tuple[float, float]
+) -> list[Array]:
     """At full size, and at 5x5."""
     target = np.array([31.0, 1.5, 10.0])
     place = target + DISTANCE_MM * geometry.direction(viewpoint)
@@ -32,11 +34,18 @@ def pictures(wearer: Wearer, band: str, viewpoint: tuple[float, float], gaze: tu
     states = posed(wearer, gaze, ambient_lux=3000, sun_share=0.45, ambient_from=(0.25, 0.3, 0.45))
     found = []
     for side in (SIDE_PX, 5):
-        spec = {"name": "eye", "position_mm": tuple(place), "look_at_mm": tuple(target), "fov_deg": 36}
+        spec = {
+            "name": "eye",
+            "position_mm": tuple(place),
+            "look_at_mm": tuple(target),
+            "fov_deg": 36,
+        }
         spec |= {"resolution_px": side, "band": band, "sensor": STUDIO}
         rig = assemble(Layout.parse({"camera": [spec], "light": [light]}, "gallery"))
         camera = SimulatedCamera(replace(View.of(rig, rig.cameras[0]), frame=None), DAYLIGHT)
-        found.append(np.moveaxis(camera.sensor.collect(camera.renderer.render(states))[0][0], 0, -1))
+        found.append(
+            np.moveaxis(camera.sensor.collect(camera.renderer.render(states))[0][0], 0, -1)
+        )
     return found
 
 
@@ -44,7 +53,9 @@ def save(name: str, tiles: list[list[Array]], columns: int) -> None:
     for size, suffix, side in ((0, ".jpg", SIDE_PX), (1, "-5x5.png", 60)):
         shown = displayed(np.array([tile[size] for tile in tiles]))
         rows = [strip(shown[at : at + columns], side) for at in range(0, len(shown), columns)]
-        sheet = np.vstack([np.pad(row, [(0, 2), (0, 0), (0, 0)], constant_values=255) for row in rows])
+        sheet = np.vstack(
+            [np.pad(row, [(0, 2), (0, 0), (0, 0)], constant_values=255) for row in rows]
+        )
         quality = [cv2.IMWRITE_JPEG_QUALITY, 88] if suffix == ".jpg" else []
         cv2.imwrite(str(IMAGES / f"{name}{suffix}"), sheet[:-2, :, ::-1], quality)
 
@@ -53,9 +64,15 @@ def main() -> None:
     IMAGES.mkdir(exist_ok=True)
     gazes = np.random.default_rng(0).uniform([-16, -10], [12, 10], (12, 2))
     wearers = [draw_wearer(0, "reporting", index) for index in range(12)]
-    angles = [(azimuth, -elevation) for elevation in range(0, 61, 15) for azimuth in range(0, 61, 15)]
+    angles = [
+        (azimuth, -elevation) for elevation in range(0, 61, 15) for azimuth in range(0, 61, 15)
+    ]
     for band in ("colour", "infrared"):
-        save(f"wearers-{band}", [pictures(w, band, (0, 0), tuple(g)) for w, g in zip(wearers, gazes, strict=True)], 4)
+        save(
+            f"wearers-{band}",
+            [pictures(w, band, (0, 0), tuple(g)) for w, g in zip(wearers, gazes, strict=True)],
+            4,
+        )
         save(f"angles-{band}", [pictures(wearers[2], band, angle, (0, 0)) for angle in angles], 5)
     glasses = portrait(assemble(Layout.load("three-around")), NOMINAL)
     (IMAGES / "glasses.jpg").write_bytes(encoded(glasses, ".jpg"))

@@ -4,14 +4,7 @@ Each name below loads its libraries on first use, so importing simeye is instant
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from simeye.api.evaluate import evaluate as evaluate
-    from simeye.api.inspect import inspect as inspect
-    from simeye.api.new import new as new
-    from simeye.api.render import render_dataset as render_dataset
-    from simeye.api.run import run as run
+from typing import Any
 
 _HOMES = {
     "evaluate": "api.evaluate",
@@ -20,6 +13,13 @@ _HOMES = {
     "render_dataset": "api.render",
     "run": "api.run",
     "draw": "api.draw",
+    "validate": "api.validate",
+    "rank": "api.validate",
+    "characterize": "api.characterize",
+    "record": "api.record",
+    "train": "api.train",
+    "Model": "hardware.model",
+    "predict": "api.predict",
     "read_summary": "results.folder",
     "open_dataset": "sources.recording",
     "TorchDataset": "dataset.torch_view",

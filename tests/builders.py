@@ -42,7 +42,10 @@ def tiny_study(**keys):
         "search": {"trials": 6, "window": 3, "contenders": 2, "finalists": 1},
         "protocol": {"wearers": 1, "choosing_wearers": 1, "frames": 60, "wearings": [4, 3]},
     }
-    merged = {key: base[key] | value if isinstance(base.get(key), dict) else value for key, value in keys.items()}
+    merged = {
+        key: base[key] | value if isinstance(base.get(key), dict) else value
+        for key, value in keys.items()
+    }
     return Study.parse(base | merged, "test")
 
 
@@ -55,26 +58,42 @@ def blob(yaw, pitch, side=24):
 def grid_gazes(repeats=4, sessions=2):
     """Rows of (session, target, yaw, pitch) on a 4x3 grid."""
     places = [(yaw, pitch) for yaw in (-15.5, -5.25, 5.25, 15.5) for pitch in (-10.5, 0, 10.5)]
-    return [(s, t, *place) for s in range(sessions) for t, place in enumerate(places) for _ in range(repeats)]
+    return [
+        (s, t, *place)
+        for s in range(sessions)
+        for t, place in enumerate(places)
+        for _ in range(repeats)
+    ]
 
 
 def blob_dataset(labels, **columns):
     labels = np.asarray(labels, float)
     rng, n = np.random.default_rng(0), len(labels)
     frames = np.array([blob(*label, side=5) for label in labels]) + rng.normal(0, 0.002, (n, 5, 5))
-    defaults = {"subject": np.full(n, "a"), "session": np.zeros(n, int), "left_out": np.full(n, ""), "format": "plain"}
-    return Dataset({"eye": ArrayImages(frames.astype(np.float32))}, labels, "deg", **(defaults | columns))
+    defaults = {
+        "subject": np.full(n, "a"),
+        "session": np.zeros(n, int),
+        "left_out": np.full(n, ""),
+        "format": "plain",
+    }
+    return Dataset(
+        {"eye": ArrayImages(frames.astype(np.float32))}, labels, "deg", **(defaults | columns)
+    )
 
 
 def write_capture(folder, cameras=("eye",)):
     folder.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(0)
-    lines = [",".join(["session", "target", *(f"camera.{c}" for c in cameras), "yaw_deg", "pitch_deg"])]
+    lines = [
+        ",".join(["session", "target", *(f"camera.{c}" for c in cameras), "yaw_deg", "pitch_deg"])
+    ]
     for row, (session, target, yaw, pitch) in enumerate(grid_gazes()):
         for camera in cameras:
             image = 255 * blob(yaw, pitch) + rng.normal(0, 2, (24, 24))
             cv2.imwrite(str(folder / f"{camera}{row}.png"), image.astype(np.uint8))
-        lines.append(",".join(map(str, [session, target, *(f"{c}{row}.png" for c in cameras), yaw, pitch])))
+        lines.append(
+            ",".join(map(str, [session, target, *(f"{c}{row}.png" for c in cameras), yaw, pitch]))
+        )
     (folder / "labels.csv").write_text("\n".join(lines) + "\n")
     return folder
 
@@ -109,7 +128,9 @@ def write_unityeyes(folder, count, *, faces=None, height=120, seed=0):
         look = geometry.direction(gaze) @ pose[:3, :3] * [1, -1, 1]
         across = geometry.unit(np.cross(look, [0, 1, 0]))
         turn = np.linspace(0, 2 * np.pi, 32, endpoint=False)[:, None]
-        limbus = 1.0752 * look + 0.587 * (np.cos(turn) * across + np.sin(turn) * np.cross(look, across))
+        limbus = 1.0752 * look + 0.587 * (
+            np.cos(turn) * across + np.sin(turn) * np.cross(look, across)
+        )
         limbus = limbus * [per_cm, per_cm, 1] + [width / 2, height / 2, 10]
         image = np.full((height, width, 3), 200, np.uint8)
         outline = (limbus[:, :2] * [1, -1] + [-0.5, height - 0.5]) * 16
@@ -123,9 +144,14 @@ def write_unityeyes(folder, count, *, faces=None, height=120, seed=0):
             "interior_margin_2d": [text(p) for p in limbus[::2]],
             "caruncle_2d": [text(p) for p in limbus[:7]],
             "iris_2d": [text(p) for p in limbus],
-            "eye_details": {"look_vec": text([*look, 0]), "iris_size": "1", "iris_texture": "eyeball_brown"},
+            "eye_details": {
+                "look_vec": text([*look, 0]),
+                "iris_size": "1",
+                "iris_texture": "eyeball_brown",
+            },
             "eye_region_details": {
-                "pca_shape_coeffs": [str((n % faces if faces else n) / 1000)] + ["1.924006E-17"] * 19,
+                "pca_shape_coeffs": [str((n % faces if faces else n) / 1000)]
+                + ["1.924006E-17"] * 19,
                 "primary_skin_texture": "f02_color",
             },
             "head_pose": text([viewpoint[1] % 360, 180 - viewpoint[0], 0]),

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from simeye.api.options import ConditionsLike, LayoutLike, Options
+from simeye.dataset.dataset import ESTIMATES, Dataset
 from simeye.design import cost
 from simeye.errors import InputError
 from simeye.evaluation import buildability
@@ -30,6 +31,16 @@ class Evaluation:
     problems: tuple[str, ...]
     notes: tuple[str, ...]
     frames: Frames | None = field(repr=False, compare=False)
+
+
+def capture_notes(data: Dataset) -> tuple[str, ...]:
+    """What a reader of any error on this data should know."""
+    if data.label_source != ESTIMATES:
+        return data.problems
+    return (
+        "the labels are the device's own estimates, so the error is disagreement with it",
+        *data.problems,
+    )
 
 
 def evaluate(
@@ -80,7 +91,7 @@ def evaluate(
         recording = Recording.open(capture)
         design = options.layout(recording.whole_layout() if layout is None else layout)
         data, spent, source = recording.dataset(design), cost.count(design), str(capture)
-        problems, notes = data.problems, ()
+        problems, notes = (), capture_notes(data)
     try:
         result = score(
             data, options.estimator, options.split, options.seed, options.workers or cores()

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simeye import storage
+from simeye.api.evaluate import capture_notes
 from simeye.api.options import ConditionsLike, Options
 from simeye.dashboard.report import study_report
 from simeye.design.study import SourceChoice, Study
@@ -70,7 +71,8 @@ def run(
             driver = Driver(stages, store, pool, progress)
             screened = driver.screen(proposer)
             reported = driver.confirm(screened)
-        summary = folder.write_results(store, study, screened, reported)
+        notes = capture_notes(stages.recording.data) if stages.recording else ()
+        summary = folder.write_results(store, study, screened, reported, notes)
         storage.write(
             out / folder.REPORT_FILE, study_report(out, study, summary, screened, stages.recording)
         )

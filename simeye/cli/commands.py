@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 import simeye
-from simeye.cli import output
+from simeye.cli import device, output
 
 app = typer.Typer(
     help="Simulate, search and check camera layouts for eye trackers.",
@@ -41,9 +41,15 @@ Scheduler = Annotated[str | None, Option(help="The address of a Dask scheduler t
 
 
 @app.command()
-def new(kind: Annotated[str, Argument(help="study, layout, frame or sensor.")], file: Path) -> None:
+def new(
+    kind: Annotated[str, Argument(help="study, layout, frame or sensor.")],
+    file: Path,
+    capture: Annotated[
+        Path | None, Option(help="A Neon recording to take the layout from.")
+    ] = None,
+) -> None:
     """Write a commented starter file."""
-    print(f"Wrote {simeye.new(kind, file)}")
+    print(f"Wrote {simeye.new(kind, file, capture=capture)}")
 
 
 @app.command()
@@ -149,3 +155,55 @@ def draw(
 ) -> None:
     """Draw the glasses on a face, or export the wearer."""
     print(f"Wrote {simeye.draw(layout, out, wearer=wearer, seed=seed)}")
+
+
+@app.command()
+def validate(
+    layout: LayoutFile,
+    capture: Annotated[Path, Argument(help="A recording made with the built layout.")],
+    out: Annotated[Path, Option(help="A new folder for the report.")],
+    max_error: Annotated[
+        float | None, Option(help="Exit with 1 if a measured error is above this.")
+    ] = None,
+    more_layouts: Annotated[
+        list[str] | None, Option("--layout", help="Another layout to rank; may be repeated.")
+    ] = None,
+    more_captures: Annotated[
+        list[Path] | None, Option("--capture", help="Another capture to rank; may be repeated.")
+    ] = None,
+    conditions: Annotated[
+        str | None, Option(help="By default lab for fixed targets, and otherwise mobile.")
+    ] = None,
+    renderer: Renderer = None,
+    subjects: Subjects = None,
+    frames: Annotated[
+        int | None, Option(help="At most this many of each person; 2000 by default.")
+    ] = None,
+    resolution: Resolution = None,
+    estimator: Estimator = None,
+    split: Split = None,
+    seed: Seed = 0,
+    workers: Workers = None,
+    json: Json = False,
+) -> None:
+    """Set a prototype's measured error beside the predicted one, and look for faults."""
+    with output.progress("Stopped.") as show:
+        options = {
+            "conditions": conditions, "renderer": renderer, "subjects": subjects, "frames": frames,
+            "resolution": resolution, "estimator": estimator, "split": split, "seed": seed,
+            "workers": workers, "progress": lambda done, total: show("validating", done, total, None),
+        }  # fmt: skip
+        if more_layouts or more_captures:
+            result = simeye.rank(
+                [layout, *(more_layouts or ())], [capture, *(more_captures or ())], out, **options
+            )
+            found, text = result.validations, output.ranking(result)
+        else:
+            result = simeye.validate(layout, capture, out, **options)
+            found, text = (result,), output.validation(result)
+    print(output.as_json(result) if json else f"{text}\nReport: {out / 'report.html'}")
+    if max_error is not None and not all(one.measured.mean <= max_error for one in found):
+        raise typer.Exit(1)
+
+
+app.add_typer(device.commands)

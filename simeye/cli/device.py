@@ -31,7 +31,7 @@ def _sources(cameras: list[str] | None) -> dict[str, str]:
 
 
 def _report(rows: list[tuple[str, object]], notes: tuple[str, ...]) -> str:
-    return output._aligned(rows + [("Note", note) for note in notes])
+    return output.aligned(rows + [("Note", note) for note in notes])
 
 
 @commands.command()

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from simeye.api.evaluate import Evaluation
     from simeye.api.inspect import Inspection
     from simeye.api.render import Rendering
+    from simeye.api.validate import Ranking
     from simeye.evaluation.intervals import Error
+    from simeye.hardware.validation import Validation
     from simeye.results.records import Summary
 
 _SIMULATED = (
@@ -61,7 +63,7 @@ def progress(on_interrupt: str) -> Iterator[Callable[[str, int, int, Error | Non
         sys.exit(130)
 
 
-def _aligned(rows: list[tuple[str, object]]) -> str:
+def aligned(rows: list[tuple[str, object]]) -> str:
     width = max(len(name) for name, _ in rows) + 2
     return "\n".join(
         textwrap.fill(
@@ -98,7 +100,7 @@ def evaluation(result: Evaluation) -> str:
         ]
     rows += [("Problem", problem) for problem in result.problems]
     rows += [("Note", note) for note in result.notes]
-    return _aligned(rows + [("Note", _SIMULATED)] * (result.buildable is not None))
+    return aligned(rows + [("Note", _SIMULATED)] * (result.buildable is not None))
 
 
 def summary(result: Summary, out: Path) -> str:
@@ -122,8 +124,46 @@ def summary(result: Summary, out: Path) -> str:
             f"Errors are from data that the search never saw. For the best: {best.protocol}", 100
         ),
     ]
+    lines += [f"Note: {note}" for note in result.notes]
     lines += [_SIMULATED] * (best.data_rate_kbit_s is not None)
     return "\n".join([*lines, f"Report: {out / 'report.html'}"])
+
+
+def validation(result: Validation) -> str:
+    expected = result.predicted_range
+    span = "; 95% of such captures within {:.2f} to {:.2f}".format(*expected) if expected else ""
+    rows: list[tuple[str, object]] = [
+        ("Layout", f"{result.layout} on {result.capture}"),
+        ("Measured", result.measured),
+        ("Predicted", f"{result.predicted} under {result.conditions}{span}"),
+        ("Verdict", result.verdict),
+        ("Protocol", result.protocol),
+    ]
+    if found := result.diagnosis:
+        rows += [("Fault", fault.message) for fault in found.faults] or [("Faults", "none found")]
+        if found.slippage_mm:
+            rows.append(
+                (
+                    "Slippage",
+                    "{}, {} and {} mm between sessions, in x, y and z".format(*found.slippage_mm),
+                )
+            )
+        rows += [("Note", note) for note in found.notes]
+    return aligned(rows + [("Note", note) for note in result.notes])
+
+
+def ranking(result: Ranking) -> str:
+    rows: list[tuple[str, object]] = [
+        (
+            f"{place}.",
+            f"{v.layout} on {v.capture}: measured {v.measured}; predicted {v.predicted.mean:.2f} (rank {rank}); {v.verdict}",
+        )
+        for place, (v, rank) in enumerate(
+            zip(result.validations, result.predicted_ranks, strict=True), 1
+        )
+    ]
+    agreement = "" if result.spearman is None else f"\nRank correlation: {result.spearman:.2f}"
+    return aligned(rows) + agreement
 
 
 def rendering(result: Rendering) -> str:
@@ -141,7 +181,7 @@ def rendering(result: Rendering) -> str:
                 + (f"; otherwise: {hidden}" if hidden else ""),
             )
         )
-    return _aligned(rows + [("Problem", problem) for problem in result.problems])
+    return aligned(rows + [("Problem", problem) for problem in result.problems])
 
 
 def inspection(result: Inspection) -> str:
@@ -150,12 +190,14 @@ def inspection(result: Inspection) -> str:
         ("Format", result.format),
         (
             "Cameras",
-            ", ".join(f"{name} ({w}x{h})" for name, (w, h) in result.resolution_px.items()),
+            ", ".join(f"{name} ({w}x{h})" for name, (w, h) in result.resolution_px.items())
+            or "none",
         ),
         (
             "Frames",
             f"{result.frames:,}, {result.labelled_frames:,} labelled in {result.unit}{left_out}",
         ),
+        ("Labels", result.label_source),
         ("Subjects", result.subjects),
         ("Sessions", result.sessions),
         ("Targets", result.targets or "none repeat"),
@@ -169,4 +211,4 @@ def inspection(result: Inspection) -> str:
                     "{:.1f} to {:.1f} deg".format(*span),
                 )
             )
-    return _aligned(rows + [("Problem", problem) for problem in result.problems])
+    return aligned(rows + [("Problem", problem) for problem in result.problems])

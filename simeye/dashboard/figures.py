@@ -36,17 +36,11 @@ def front_figure(
     )
     for count in sorted({design.cameras for design in front}):
         designs = sorted((d for d in front if d.cameras == count), key=lambda d: getattr(d, cost))
-        means = np.array([design.error.mean for design in designs])
-        low, high = np.array([d.error.ci95 or (d.error.mean,) * 2 for d in designs]).T
         look = (count - 1) % len(style.COLOURS)
         figure.add_scatter(
             x=[getattr(design, cost) for design in designs],
-            y=means.tolist(),
-            error_y={
-                "array": (high - means).tolist(),
-                "arrayminus": (means - low).tolist(),
-                "thickness": 1.5,
-            },
+            y=[design.error.mean for design in designs],
+            error_y=style.bars([design.error for design in designs]),
             customdata=[[design.number] for design in designs],
             mode="markers+lines",
             line={"width": 1, "dash": "dot"},

@@ -35,6 +35,12 @@ def eight_bits(shares: Array) -> Array:
     return np.rint(255 * np.nan_to_num(shares).clip(0, 1)).astype(np.uint8)
 
 
+def stretched(frames: Array) -> Array:
+    """Grey frames over the whole eight bits, so that dim and bright ones can be compared."""
+    low, high = np.nanquantile(frames, [0.002, 0.99])
+    return eight_bits((frames[..., None] - low) / max(high - low, 1e-6))
+
+
 def displayed(linear: Array) -> Array:
     """Eight bits with a screen's gamma; a dim set of frames is brightened as a whole."""
     white = min(float(np.quantile(linear, 0.99)) * 1.15, 1.0) or 1.0
@@ -77,17 +83,7 @@ def recorded_views(recording: Recording, layout: Layout) -> list[CameraViews]:
     """The frames nearest to the middle and to the four ends of the recorded gaze."""
     data = recording.dataset(layout)
     data = data.select(data.usable)
-    low, middle, high = np.quantile(data.labels, [0.02, 0.5, 0.98], axis=0)
-    places = np.array(
-        [
-            [low[0], middle[1]],
-            middle,
-            [high[0], middle[1]],
-            [middle[0], high[1]],
-            [middle[0], low[1]],
-        ]
-    )
-    rows = np.linalg.norm(data.labels - places[:, None], axis=-1).argmin(axis=1)
+    rows = data.spread_out()
     sharp = recording.dataset(layout, side_px=SHARP_SIDE_PX)
     sharp = sharp.select(sharp.usable)
     return [

@@ -1,26 +1,18 @@
 """`report.html`: one file that needs no server and no network."""
 
-import base64
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import jinja2
-from plotly.io.json import to_json_plotly
-from plotly.offline import get_plotlyjs
-
-from simeye.arrays import Array
 from simeye.dashboard import figures, pictures, style
+from simeye.dashboard.page import inline_strip, render_page
 from simeye.design import cost
 from simeye.design.layout import Layout
 from simeye.design.rig import assemble
 from simeye.design.study import Study
 from simeye.evaluation import buildability
-from simeye.package import SHIPPED
 from simeye.results.records import Design, Summary, Trial
 from simeye.sources.recording import Recording
-
-TILE_PX = 128
 
 
 def study_report(
@@ -35,12 +27,9 @@ def study_report(
     plots = {"front": figures.front_figure(summary.front, trials, axis)}
     if recording is None and layouts:
         plots["scene"] = figures.layouts_figure([assemble(layout) for layout in layouts])
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(SHIPPED / "dashboards"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    return templates.get_template("report.html").render(
+    return render_page(
+        "report.html",
+        plots if layouts else {},
         summary=summary,
         study=study,
         simulated=recording is None,
@@ -48,13 +37,6 @@ def study_report(
             _card(design, layout, study, recording)
             for design, layout in zip(summary.front, layouts, strict=True)
         ],
-        plots=to_json_plotly(
-            {
-                "figures": {name: plot.to_plotly_json() for name, plot in plots.items()},
-                "config": style.CONFIG,
-            }
-        ),
-        plotly=get_plotlyjs(),
     )
 
 
@@ -89,15 +71,9 @@ def _card(
             "name": view.name,
             "facts": fact,
             "colour": style.COLOURS[index % len(style.COLOURS)],
-            "sharp": _inline(pictures.strip(view.sharp, TILE_PX), "jpeg"),
-            "true": _inline(pictures.strip(view.true, TILE_PX), "png"),
+            "sharp": inline_strip(view.sharp),
+            "true": inline_strip(view.true, "png"),
         }
         for index, (view, fact) in enumerate(zip(views, facts, strict=True))
     ]
     return {"design": design, "cameras": cameras, "power": power, "notes": notes}
-
-
-def _inline(rgb: Array, kind: str) -> str:
-    return (
-        f"data:image/{kind};base64,{base64.b64encode(pictures.encoded(rgb, '.' + kind)).decode()}"
-    )

@@ -1,7 +1,10 @@
 """One look for every figure."""
 
 import html
+from collections.abc import Sequence
 from typing import Any
+
+from simeye.evaluation.intervals import Error
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
@@ -21,6 +24,16 @@ COST_TITLES = {
     "power_mw": "Power of sensors and lights (mW)",
     "data_rate_kbit_s": "Data rate (kbit/s)",
 }
+
+
+def bars(errors: Sequence[Error]) -> dict[str, Any]:
+    """Plotly's error bars for the intervals."""
+    spans = [(error.mean, *(error.ci95 or (error.mean, error.mean))) for error in errors]
+    return {
+        "array": [high - mean for mean, _, high in spans],
+        "arrayminus": [mean - low for mean, low, _ in spans],
+        "thickness": 1.5,
+    }
 
 
 def text(value: str) -> str:

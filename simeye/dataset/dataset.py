@@ -57,6 +57,12 @@ class Dataset:
     def labelled(self) -> Array:
         return ~np.isnan(self.labels.sum(axis=1))
 
+    def spread_out(self) -> Array:
+        """Five rows to show: those nearest to the middle of the labels and to their four ends."""
+        (left, low), (x, y), (right, high) = np.quantile(self.labels, [0.02, 0.5, 0.98], axis=0)
+        places = np.array([[left, y], [x, y], [right, y], [x, high], [x, low]])
+        return np.linalg.norm(self.labels - places[:, None], axis=-1).argmin(axis=1)
+
     def left_out_counts(self) -> dict[str, int]:
         return dict(Counter(self.left_out[~self.usable].tolist()))
 

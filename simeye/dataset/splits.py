@@ -49,6 +49,10 @@ def default_split(data: Dataset) -> str:
     """The first kind that every person's usable frames allow."""
     if data.format == "simulation":
         return "session"
+    return "given" if data.format == "invisibleeye" else _natural_split(data)
+
+
+def _natural_split(data: Dataset) -> str:
     data = data.select(data.usable)
     rows = groups_of(data.subject)
     if len(rows) > 1 and np.median([len(person) for person in rows]) < FRAMES_TO_CALIBRATE:
@@ -74,7 +78,7 @@ def groups(data: Dataset, kind: str) -> Array:
     if kind == "time":
         return _time_rank(data) * TIME_BLOCKS // len(data)
     if kind == "given":
-        return groups(data, default_split(data))
+        return groups(data, "session" if data.format == "simulation" else _natural_split(data))
     return np.arange(len(data))
 
 

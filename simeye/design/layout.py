@@ -27,6 +27,14 @@ FieldOfView: TypeAlias = Annotated[float, Field(ge=1, le=170)]
 WHOLE_IMAGE: Crop = (0.0, 0.0, 1.0, 1.0)
 
 
+class Calibration(Record):
+    """A unit's own OpenCV intrinsics, for its sensor's native image, in place of the lens's."""
+
+    focal_px: Pair[Positive]
+    centre_px: tuple[float, float]
+    distortion: tuple[float, ...] = Field(default=(), max_length=8)  # k1 k2 p1 p2 k3 k4 k5 k6
+
+
 class Camera(Record):
     name: Name
     position_mm: Vector | None = None  # not needed on a recording
@@ -36,12 +44,13 @@ class Camera(Record):
     resolution_px: Pair[Side] = (5, 5)
     sensor: SensorReference = Field(default_factory=lambda: Sensor.shipped("naneye-2d"))
     lens: Name | None = None  # the narrowest that covers fov_deg by default
+    calibration: Calibration | None = None
     readout: Readout = "binned"
     fps: Positive | None = None
     exposure_ms: Positive | None = None  # set on a nominal wearer by default
     band: Band = "infrared"
     mirror: bool = False
-    crop: Crop = WHOLE_IMAGE  # of a recording: left, top, right, bottom, as shares of the image
+    crop: Crop = WHOLE_IMAGE  # left, top, right, bottom, as shares of the sensor's image
     viewpoint_deg: tuple[float, float] | None = None  # of an import: azimuth, elevation
 
     @model_validator(mode="after")
@@ -49,6 +58,8 @@ class Camera(Record):
         left, top, right, bottom = self.crop
         if left >= right or top >= bottom:
             raise ValueError("crop is [left, top, right, bottom], each from 0 to 1")
+        if self.fov_deg is not None and self.crop != WHOLE_IMAGE:
+            raise ValueError("fov_deg is itself a centred crop. Give it or crop, not both")
         low, high = self.sensor.fps
         if self.fps is not None and not low <= self.fps <= high:
             raise ValueError(f"fps: {self.sensor.name} runs at {low:g} to {high:g}")

@@ -156,13 +156,10 @@ def assemble(layout: Layout) -> Rig:
 
 
 def _place_camera(spec: Camera, place: Array, target: Array) -> list[PlacedCamera]:
-    lens, crop_px = _lens_and_crop(spec)
-    left, top = np.subtract(spec.sensor.native_px, crop_px) / 2
-    intrinsics = native_intrinsics(spec.sensor, lens).window(
-        (left, top, *crop_px), spec.resolution_px
-    )
+    lens, box_px = lens_and_crop(spec)
+    intrinsics = _native(spec, lens).window(box_px, spec.resolution_px)
     pose = geometry.aimed(place, target, spec.roll_deg)
-    camera = PlacedCamera(spec.name, spec, pose, lens, crop_px, intrinsics)
+    camera = PlacedCamera(spec.name, spec, pose, lens, box_px[2:], intrinsics)
     if not spec.mirror:
         return [camera]
     twin = geometry.aimed(place * geometry.MIRROR, target * geometry.MIRROR, -spec.roll_deg)
@@ -202,12 +199,24 @@ def widest_fov_deg(sensor: Sensor, aspect: float = 1.0) -> float:
     return _widest(sensor, sensor.optics[-1], aspect)
 
 
-def _lens_and_crop(spec: Camera) -> tuple[Lens, tuple[float, float]]:
+def _native(spec: Camera, lens: Lens) -> Intrinsics:
+    own = spec.calibration
+    if own is None:
+        return native_intrinsics(spec.sensor, lens)
+    distortion = own.distortion + (0.0,) * (8 - len(own.distortion))
+    return Intrinsics(spec.sensor.native_px, own.focal_px, own.centre_px, distortion)
+
+
+def lens_and_crop(spec: Camera) -> tuple[Lens, tuple[float, float, float, float]]:
+    """The lens, and the box (left, top, width, height) of native pixels that the camera keeps."""
     sensor, (width, height) = spec.sensor, spec.resolution_px
     lenses = [lens for lens in sensor.optics if spec.lens in (None, lens.name)]
     if not lenses:
         known = suggestion(str(spec.lens), [lens.name for lens in sensor.optics])
         raise ValueError(f"{sensor.name} has no lens '{spec.lens}'. {known.rstrip('.')}")
+    if spec.fov_deg is None:
+        left, top, right, bottom = np.multiply(spec.crop, sensor.native_px * 2).tolist()
+        return lenses[0], (left, top, right - left, bottom - top)
     reach = [_widest(sensor, lens, width / height) for lens in lenses]
     fov_deg = spec.fov_deg or reach[0]
     if fov_deg > reach[-1] + 1e-6:
@@ -216,7 +225,13 @@ def _lens_and_crop(spec: Camera) -> tuple[Lens, tuple[float, float]]:
             f"that {sensor.name} gives at {width}x{height} with lens '{lenses[-1].name}'"
         )
     lens = next(lens for lens, most in zip(lenses, reach, strict=True) if most + 1e-6 >= fov_deg)
-    native = native_intrinsics(sensor, lens)
+    native = _native(spec, lens)
     edge = native.project([math.tan(math.radians(fov_deg / 2)), 0.0, 1.0])
-    crop = 2 * float(edge[0] - native.centre_px[0])
-    return lens, (crop, crop * height / width)
+    across = 2 * float(edge[0] - native.centre_px[0])
+    down = across * height / width
+    return lens, (
+        (sensor.native_px[0] - across) / 2,
+        (sensor.native_px[1] - down) / 2,
+        across,
+        down,
+    )

@@ -16,6 +16,8 @@ BLINK_CLOSURE = 0.3  # frames with lids further shut than this are left out of s
 # Lid travel per degree of gaze. The opening goes from 9.7 to 6.4 mm at 40 degrees down (Read 2006).
 UPPER_LID_MM_PER_DEG, LOWER_LID_MM_PER_DEG = 0.155, 0.07
 NOSE_PAD_MM = np.array([0.0, -2.0, 22.0])  # what the glasses turn about when they slip
+# How long each kind of variation takes to change, where a schedule has times. These are assumed.
+PACE_S = {"slip": 20.0, "ambient": 20.0, "drift": 20.0, "pupil": 3.0, "lids": 1.5, "fixation": 0.7}
 OVERHEAD = geometry.unit([0.0, 1.0, 0.6])
 
 
@@ -26,6 +28,7 @@ class Schedule:
     target_mm: Array  # (n, 3), in the mount's frame
     session: Array  # one per wearing, from 0
     held_out: Array  # frames of the wearings kept for testing
+    time_s: Array | None = None  # without times, each frame is independent of the last
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,11 +77,20 @@ def sample(wearer: Wearer, conditions: Conditions, schedule: Schedule, seed: int
     def rng(purpose: str) -> np.random.Generator:
         return stream(seed, "states", wearer.name, purpose)
 
+    def drifting(draw: np.random.Generator, size: int, pace_s: float) -> Array:
+        """Of unit spread, and a new value every `pace_s` or so."""
+        if schedule.time_s is None:
+            return draw.normal(size=(n, size))
+        steps = np.abs(np.diff(schedule.time_s, prepend=schedule.time_s[0])) / pace_s
+        knot, share = np.divmod(np.cumsum(np.minimum(steps, 2)), 1)
+        knots, turn = draw.normal(size=(int(knot[-1]) + 2, size)), share[:, None] * np.pi / 2
+        return knots[knot.astype(int)] * np.cos(turn) + knots[knot.astype(int) + 1] * np.sin(turn)
+
     def wandering(purpose: str, within: float, size: int) -> Array:
-        """Unit spread between wearings, and `within` as much again from frame to frame."""
+        """Unit spread between wearings, and `within` as much again during one."""
         draw = rng(purpose)
         between = draw.normal(size=(session.max() + 1, size))[session]
-        return np.clip(between + within * draw.normal(size=(n, size)), -3, 3)
+        return np.clip(between + within * drifting(draw, size, PACE_S[purpose]), -3, 3)
 
     def spread_over(bounds: tuple[float, float], normal: Array) -> Array:
         return bounds[0] + (bounds[1] - bounds[0]) / (1 + np.exp(-1.7 * normal))
@@ -91,7 +103,7 @@ def sample(wearer: Wearer, conditions: Conditions, schedule: Schedule, seed: int
     target = schedule.target_mm
     if not conditions.chin_rest:
         target = geometry.transformed(head_from_mount, target)
-    miss = rng("fixation").normal(size=(n, 2)) * conditions.fixation_error_deg
+    miss = drifting(rng("fixation"), 2, PACE_S["fixation"]) * conditions.fixation_error_deg
     missed = geometry.direction(geometry.yaw_pitch(target) + miss)
     target = missed * np.linalg.norm(target, axis=-1, keepdims=True)
 

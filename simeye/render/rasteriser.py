@@ -53,9 +53,7 @@ class Rasteriser(RayTracer):
         face = mesh.closed_skin(wearer, 30 * fineness, 48 * fineness)
         eyeball = mesh.eyeball(wearer, 20 * fineness, 32 * fineness)
         hits = np.full((len(cameras), 2, len(self.view.ray_blocks) * BLOCK), MISS, np.float32)
-        for layer, (solid, poses) in enumerate(
-            [(face, cameras), (eyeball, eyes @ cameras)]
-        ):
+        for layer, (solid, poses) in enumerate([(face, cameras), (eyeball, eyes @ cameras)]):
             visible = self._in_view(solid, poses)
             if len(visible):
                 reach = self._reach(gl.bare(solid.vertices, visible), poses, side)

@@ -41,7 +41,7 @@ def annotate(view: View, states: States, radiance: Radiance) -> dict[str, Array]
         return intrinsics.project((points - origin) @ rotation).astype(np.float32)
 
     pupil = pixels(
-        _seen_pupil(
+        seen_pupil(
             wearer.eyeball, scene.socket_from_eye, origin[:, 0], scene.pupil_radius, _PUPIL_POINTS
         )
     )
@@ -107,9 +107,7 @@ def _ellipse(rim: Array) -> list[float]:
 
 
 @kernel
-def _seen_pupil(
-    eyeball: Eyeball, eyes: Array, cameras: Array, radii: Array, points: Array
-) -> Array:
+def seen_pupil(eyeball: Eyeball, eyes: Array, cameras: Array, radii: Array, points: Array) -> Array:
     """Where on the cornea each point of the pupil appears; NaN if no ray from it reaches the camera."""
     seen = np.full((len(eyes), len(points), 3), np.nan, np.float32)
     for frame in range(len(eyes)):

@@ -106,7 +106,11 @@ def _differences(old: Any, new: Any, path: str = "") -> Iterator[str]:
 
 
 def write_results(
-    store: Store, study: Study, trials: Sequence[Trial], reported: Mapping[int, Score]
+    store: Store,
+    study: Study,
+    trials: Sequence[Trial],
+    reported: Mapping[int, Score],
+    notes: Sequence[str],
 ) -> Summary:
     """Writes the layouts and trials.csv. The summary, which marks the end, is left to the caller."""
     front = []
@@ -135,6 +139,7 @@ def write_results(
         front=tuple(
             sorted(front, key=lambda design: (design.cameras, design.pixels, design.number))
         ),
+        notes=tuple(notes),
         versions=store.facts()["versions"],
     )
 

@@ -44,4 +44,5 @@ class Summary:
     buildable: int
     unbuildable: dict[str, int]  # trials by kind of problem
     front: tuple[Design, ...]
+    notes: tuple[str, ...]
     versions: dict[str, str]

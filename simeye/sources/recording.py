@@ -14,7 +14,8 @@ from simeye.dataset.dataset import UNREADABLE, Dataset
 from simeye.dataset.images import ArrayImages, Images
 from simeye.design import geometry
 from simeye.design.files import suggestion
-from simeye.design.layout import Camera, Layout
+from simeye.design.layout import Camera, Crop, Layout
+from simeye.design.rig import lens_and_crop
 from simeye.errors import InputError
 from simeye.sources import invisibleeye, naneye, plain, unityeyes
 from simeye.sources.cache import CachedReduction
@@ -22,6 +23,7 @@ from simeye.sources.pupil import companion, core, invisible, neon
 from simeye.sources.streams import sentences
 
 DEFAULT_SIDE_PX = 5
+BORDER_PX = 5  # that a reader may have cropped off a sensor's image
 VIEWPOINT_SHARE = 0.25  # of an import's frames, the nearest, that stand for one viewpoint
 MAX_HELD_BYTES = 400_000_000
 # In the order tried: a test of the folder, which may name the path to read, and the reader.
@@ -153,14 +155,56 @@ class Recording:
             )
         return digest.hexdigest()
 
-    def _reduced(self, camera: Camera, name: str, side_px: int | None) -> Images:
+    def sizes_in_view(self, layout: Layout) -> list[tuple[int, int]]:
+        """How many of the capture's own pixels each of the layout's cameras has in its crop."""
+        sizes = []
+        for camera in layout.cameras:
+            key = self._key(camera.name)
+            (left, top, right, bottom), (width, height) = (
+                self.crop_of(camera, key),
+                self.native_px[key],
+            )
+            sizes.append(
+                (max(int(width * (right - left)), 1), max(int(height * (bottom - top)), 1))
+            )
+        return sizes
+
+    def _key(self, name: str) -> str:
+        """Cameras match by name, in any letter case."""
         known = {key.casefold(): key for key in self.data.images}
         if name.casefold() not in known:
             raise InputError(
                 f"{self.path}: has no camera '{name}'. {suggestion(name, self.data.images)}"
             )
-        key = known[name.casefold()]
-        left, top, right, bottom = camera.crop
+        return known[name.casefold()]
+
+    def named_as(self, layout: Layout) -> Self:
+        """Where both have just one camera, it is that one whatever each calls it."""
+        (first, *others), names = self.data.images, sum(layout.stacks, ())
+        if others or len(names) > 1:
+            return self
+        data = replace(self.data, images={names[0]: self.data.images[first]})
+        return replace(self, data=data, native_px={names[0]: self.native_px[first]})
+
+    def crop_of(self, camera: Camera, name: str) -> Crop:
+        """A field of view is cut out of pictures that are the sensor's whole native image.
+
+        Pictures of any other size, and simeye's own renders, are taken to show that view already.
+        """
+        native = camera.sensor.native_px
+        is_native = np.abs(np.subtract(self.native_px[name], native)).max() <= BORDER_PX
+        if camera.fov_deg is None or not is_native or (self.path / shards.MANIFEST).is_file():
+            return camera.crop
+        try:
+            size = np.minimum(np.divide(lens_and_crop(camera)[1][2:], self.native_px[name]), 1)
+        except ValueError as error:
+            raise InputError(f"camera '{camera.name}': {error}.") from None
+        left, top = ((1 - size) / 2).tolist()
+        return (left, top, 1 - left, 1 - top)
+
+    def _reduced(self, camera: Camera, name: str, side_px: int | None) -> Images:
+        key = self._key(name)
+        crop = left, top, right, bottom = self.crop_of(camera, key)
         available = np.multiply(self.native_px[key], [right - left, bottom - top])
         if self.native_px[key] == (1, 1):
             return self.data.images[key]
@@ -172,7 +216,7 @@ class Recording:
         return CachedReduction(
             self.data.images[key],
             (side_px, side_px) if side_px else camera.resolution_px,
-            camera.crop,
+            crop,
         )
 
     def _nearest(self, viewpoint_deg: tuple[float, float]) -> Array:

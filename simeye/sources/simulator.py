@@ -29,10 +29,17 @@ class Simulator:
     wearers: int
     seed: int = 0
     renderer: str = "raytrace"
+    schedule: Schedule | None = None  # that every wearer follows, in place of the protocol's
+
+    @property
+    def frames(self) -> int:
+        return self.protocol.frames if self.schedule is None else len(self.schedule.session)
 
     def wearing(self, index: int) -> tuple[Schedule, States]:
         """Everything that one wearer does."""
-        return _wearing(self.conditions, self.protocol, self.seed, self.cohort, index)
+        return _wearing(
+            self.conditions, self.protocol, self.seed, self.cohort, index, self.schedule
+        )
 
     def cameras(self, layout: Layout) -> dict[str, SimulatedCamera]:
         rig = assemble(layout)
@@ -68,9 +75,14 @@ def row_fields(
 
 @lru_cache(maxsize=32)
 def _wearing(
-    conditions: Conditions, protocol: Protocol, seed: int, cohort: str, index: int
+    conditions: Conditions,
+    protocol: Protocol,
+    seed: int,
+    cohort: str,
+    index: int,
+    given: Schedule | None,
 ) -> tuple[Schedule, States]:
-    schedule = make_schedule(conditions, protocol, stream(seed, "schedule", cohort, index))
+    schedule = given or make_schedule(conditions, protocol, stream(seed, "schedule", cohort, index))
     return schedule, sample(draw_wearer(seed, cohort, index), conditions, schedule, seed)
 
 
@@ -86,7 +98,7 @@ class Rendered(Images):
         return self.camera.view.camera.intrinsics.size_px
 
     def batches(self, rows: Array) -> Iterator[Batch]:
-        frames, size = self.simulator.protocol.frames, self.camera.chunk_frames
+        frames, size = self.simulator.frames, self.camera.chunk_frames
         wearers, offsets = np.divmod(rows, frames)
         for positions in groups_of(wearers * frames + offsets // size):
             start = int(offsets[positions[0]]) // size * size

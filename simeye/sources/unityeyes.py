@@ -148,7 +148,9 @@ def _parse(file: Path) -> _Sample:
     views = dict(sorted((document.get("cameras") or {STOCK_CAMERA: document}).items()))
     iris_size = _numbers(details["iris_size"], 1)[0]
     region = document["eye_region_details"]
-    identity = f"{region['pca_shape_coeffs']} {region['primary_skin_texture']} {details['iris_texture']}"
+    identity = (
+        f"{region['pca_shape_coeffs']} {region['primary_skin_texture']} {details['iris_texture']}"
+    )
     return _Sample(
         face=hashlib.sha256(identity.encode()).hexdigest()[:12],
         cameras=tuple(views),

@@ -23,7 +23,9 @@ def simeye(monkeypatch, capsys, tmp_path):
 
 def test_a_starter_layout_is_scored_as_one_json_object(simeye):
     assert simeye("new layout mine.toml")[0] == 0
-    status, out, _ = simeye("evaluate mine.toml --subjects 3 --frames 90 --estimator kernel-ridge --json")
+    status, out, _ = simeye(
+        "evaluate mine.toml --subjects 3 --frames 90 --estimator kernel-ridge --json"
+    )
     result = json.loads(out)
     assert (status, result["buildable"], result["cameras"], result["pixels"]) == (0, True, 1, 25)
     assert result["error"]["ci95"][0] < result["error"]["mean"] < result["chance"]["mean"]
@@ -32,7 +34,12 @@ def test_a_starter_layout_is_scored_as_one_json_object(simeye):
 def test_a_capture_is_inspected_and_scored_with_its_split_named(simeye, tmp_path):
     write_capture(tmp_path / "take")
     found = json.loads(simeye("inspect take --json")[1])
-    assert [found[key] for key in ("format", "cameras", "frames", "labelled_frames")] == ["plain", ["eye"], 96, 96]
+    assert [found[key] for key in ("format", "cameras", "frames", "labelled_frames")] == [
+        "plain",
+        ["eye"],
+        96,
+        96,
+    ]
     assert "Split by target" in simeye("evaluate --capture take --estimator knn")[1]
 
 
@@ -64,4 +71,9 @@ def test_bad_input_is_one_line_and_status_two(simeye, line, message):
 
 def test_help_loads_no_heavy_library():
     code = "import sys, simeye.cli.commands; print({'numpy', 'torch', 'pydantic', 'numba'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
+    assert (
+        subprocess.run(
+            [sys.executable, "-c", code], capture_output=True, text=True, check=True
+        ).stdout
+        == "set()\n"
+    )

@@ -7,7 +7,9 @@ HOSTILE = "<script>alert(1)</script>"
 
 def test_the_report_works_offline_and_keeps_names_as_text(browser_page, tmp_path):
     sweep = {"layouts": [layout_of(name=HOSTILE)], "resolution_px": [1, 4]}
-    summary = run(tiny_study(name=HOSTILE, sweep=sweep, search={"finalists": 2}), tmp_path, workers=1)
+    summary = run(
+        tiny_study(name=HOSTILE, sweep=sweep, search={"finalists": 2}), tmp_path, workers=1
+    )
     browser_page.goto((tmp_path / "report.html").as_uri())
     browser_page.wait_for_selector("#designs .selected")
     assert browser_page.inner_text("h1") == HOSTILE

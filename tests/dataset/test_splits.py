@@ -38,7 +38,9 @@ def test_a_sweep_whose_labels_are_held_for_a_few_frames_has_no_targets():
 def test_one_place_under_two_names_is_one_target():
     data = blob_dataset(GRID[:, 2:], target=GRID[:, 1] + 100 * GRID[:, 0])
     for fold in folds_of(data, "target"):
-        assert not set(map(tuple, data.labels[fold.train])) & set(map(tuple, data.labels[fold.test]))
+        assert not set(map(tuple, data.labels[fold.train])) & set(
+            map(tuple, data.labels[fold.test])
+        )
 
 
 @pytest.mark.parametrize("kind", ["target", "session", "time"])
@@ -61,7 +63,10 @@ def test_a_split_that_shares_targets_is_noticed():
     assert not splits.shares_targets(data, folds_of(data, "target"))
 
 
-@pytest.mark.parametrize(("kind", "message"), [("session", "only one session"), ("target", "twice"), ("given", "no given")])
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [("session", "only one session"), ("target", "twice"), ("given", "no given")],
+)
 def test_an_impossible_split_says_why(kind, message):
     with pytest.raises(InputError, match=message):
         folds_of(blob_dataset(SWEEP), kind)

@@ -14,20 +14,27 @@ def frame_of(cad):
 
 @pytest.mark.parametrize("name", Frame.names())
 def test_each_shipped_shape_has_sites_in_every_rim_zone(name):
-    assert {"lower-rim", "upper-rim", "inner-rim", "outer-rim"} <= set(mount.sites(Frame.load(name)).zones)
+    assert {"lower-rim", "upper-rim", "inner-rim", "outer-rim"} <= set(
+        mount.sites(Frame.load(name)).zones
+    )
 
 
 @pytest.mark.parametrize(
-    ("suffix", "scale", "unit"), [(".stl", 1, "mm"), (".obj", 0.1, "cm"), (".ply", 1 / 25.4, "inch"), (".glb", 0.001, "m")]
+    ("suffix", "scale", "unit"),
+    [(".stl", 1, "mm"), (".obj", 0.1, "cm"), (".ply", 1 / 25.4, "inch"), (".glb", 0.001, "m")],
 )
 def test_a_mesh_in_any_format_unit_and_axes_lands_where_it_came_from(suffix, scale, unit, tmp_path):
     frame = frame_of(write_cad(tmp_path, suffix, scale) | {"unit": unit})
-    np.testing.assert_allclose(mount.solid(frame).bounds, mount.solid(Frame.load("classic")).bounds, atol=0.01)
+    np.testing.assert_allclose(
+        mount.solid(frame).bounds, mount.solid(Frame.load("classic")).bounds, atol=0.01
+    )
 
 
 def test_poses_can_be_given_in_cad_coordinates(tmp_path):
     camera = {"name": "a", "position_mm": geometry.transformed(CAD_FROM_MOUNT, BELOW).tolist()}
-    layout = Layout.parse({"frame": {"cad": write_cad(tmp_path)}, "coordinates": "cad", "camera": [camera]}, "x")
+    layout = Layout.parse(
+        {"frame": {"cad": write_cad(tmp_path)}, "coordinates": "cad", "camera": [camera]}, "x"
+    )
     np.testing.assert_allclose(assemble(layout).cameras[0].position_mm, BELOW, atol=1e-6)
 
 
@@ -35,7 +42,10 @@ def test_sites_stay_within_zones_and_out_of_keep_outs(tmp_path):
     def box(name, a, b):
         return [{"name": name, "corners": geometry.transformed(CAD_FROM_MOUNT, [a, b]).tolist()}]
 
-    zones = {"zone": box("low", (0, -40, 0), (80, -10, 50)), "keep_out": box("screw", (30, -40, 0), (40, 0, 50))}
+    zones = {
+        "zone": box("low", (0, -40, 0), (80, -10, 50)),
+        "keep_out": box("screw", (30, -40, 0), (40, 0, 50)),
+    }
     x, y, _ = mount.sites(frame_of(write_cad(tmp_path) | zones)).points_mm.T
     assert (y <= -10).all()
     assert (x < 30).any() and (x > 40).any() and not ((x > 30) & (x < 40)).any()

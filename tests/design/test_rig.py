@@ -11,13 +11,17 @@ from simeye.design.intrinsics import Intrinsics
 from simeye.design.rig import assemble
 from simeye.design.sensor import native_intrinsics
 
-DISTORTED = Intrinsics((192, 160), (140.7, 141.9), (99.4, 76.2), (0.05, -0.14, 7e-4, -3e-4, 0.02, -0.05, 0.04, 0.01))
+DISTORTED = Intrinsics(
+    (192, 160), (140.7, 141.9), (99.4, 76.2), (0.05, -0.14, 7e-4, -3e-4, 0.02, -0.05, 0.04, 0.01)
+)
 
 
 @given(st.floats(-35, 35), st.floats(-30, 30))
 def test_projection_is_opencvs_and_unprojection_undoes_it(yaw, pitch):
     ray, zero = geometry.direction([yaw, pitch]), np.zeros(3)
-    expected = cv2.projectPoints(ray[None], zero, zero, DISTORTED.matrix, np.array(DISTORTED.distortion))[0]
+    expected = cv2.projectPoints(
+        ray[None], zero, zero, DISTORTED.matrix, np.array(DISTORTED.distortion)
+    )[0]
     np.testing.assert_allclose(DISTORTED.project(ray), expected.ravel(), atol=1e-8)
     np.testing.assert_allclose(DISTORTED.unproject(expected.ravel()), ray, atol=2e-6)
 
@@ -27,7 +31,9 @@ def test_each_lens_puts_its_stated_field_of_view_in_the_corner(name):
     sensor = Sensor.load(name)
     for lens in sensor.lenses:
         corner = native_intrinsics(sensor, lens).unproject([-0.5, -0.5])
-        assert 2 * geometry.angle_between(corner, [0, 0, 1]) == pytest.approx(lens.diagonal_fov_deg, abs=0.7)
+        assert 2 * geometry.angle_between(corner, [0, 0, 1]) == pytest.approx(
+            lens.diagonal_fov_deg, abs=0.7
+        )
 
 
 def test_a_camera_in_front_sees_the_wearers_left_on_its_right_and_up_as_up():

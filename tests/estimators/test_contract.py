@@ -18,7 +18,9 @@ def short_recipe(monkeypatch):
 
 @pytest.mark.parametrize("name", ["auto", "network", "kernel-ridge", "invisibleeye", "knn"])
 def test_each_learns_and_repeats_itself(name):
-    first, second = (estimator_class(name)(seed=3).fit(TRAIN, GROUPS).predict(TEST) for _ in range(2))
+    first, second = (
+        estimator_class(name)(seed=3).fit(TRAIN, GROUPS).predict(TEST) for _ in range(2)
+    )
     np.testing.assert_array_equal(first, second)
     assert distance(first, TEST.labels, "deg").mean() < 2.5  # chance is 15
 
@@ -33,7 +35,11 @@ def test_a_camera_that_sees_nothing_gives_chance_and_no_nan(name):
 
 def test_the_published_network_has_the_published_shape():
     module = networks.MultiView([50, 25], 512, RNG)
-    shapes = [tuple(layer.weight.shape) for layer in module.modules() if isinstance(layer, torch.nn.Linear)]
+    shapes = [
+        tuple(layer.weight.shape)
+        for layer in module.modules()
+        if isinstance(layer, torch.nn.Linear)
+    ]
     assert shapes == [(512, 50), (512, 512), (512, 25), (512, 512), (512, 1024), (2, 512)]
 
 

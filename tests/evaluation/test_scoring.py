@@ -35,7 +35,9 @@ def test_the_result_does_not_depend_on_the_threads():
 
 
 def test_harder_conditions_and_fewer_pixels_cost_accuracy():
-    ideal, mobile = (evaluate("one-below", conditions=name, **QUICK) for name in ("ideal", "mobile"))
+    ideal, mobile = (
+        evaluate("one-below", conditions=name, **QUICK) for name in ("ideal", "mobile")
+    )
     coarse = evaluate("one-below", resolution=1, **QUICK)
     assert 5 * ideal.error.mean < mobile.error.mean < coarse.error.mean / 2
     assert coarse.error.mean < 1.05 * coarse.chance.mean
@@ -51,7 +53,8 @@ def test_a_camera_that_cannot_see_the_eye_scores_chance_and_is_unbuildable():
 def test_a_scene_camera_off_the_eye_adds_parallax_to_the_error():
     near = {"conditions": {"base": "ideal", "target_depth_mm": [200, 3000]}} | QUICK
     at_eye, at_hinge = (
-        evaluate(layout_of().changed(gaze_origin_mm=origin), **near).error.mean for origin in ((31.5, 0, 0), (70, 10, 25))
+        evaluate(layout_of().changed(gaze_origin_mm=origin), **near).error.mean
+        for origin in ((31.5, 0, 0), (70, 10, 25))
     )
     assert at_hinge > at_eye + 1.5
 
@@ -76,7 +79,10 @@ def test_an_ordinary_layout_is_buildable(position):
     assert not buildability.problems(assemble(Layout.load("three-around")))
 
 
-@pytest.mark.parametrize(("position", "message"), [((0.038, -0.018, 0.026), "not metres"), ((31, 0, 5), "inside the head")])
+@pytest.mark.parametrize(
+    ("position", "message"),
+    [((0.038, -0.018, 0.026), "not metres"), ((31, 0, 5), "inside the head")],
+)
 def test_a_layout_that_makes_no_sense_is_refused(position, message):
     with pytest.raises(InputError, match=message):
         evaluate(layout_of(position))

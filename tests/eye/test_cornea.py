@@ -16,7 +16,9 @@ def vec(values):
 
 @pytest.fixture(scope="module")
 def table(samples):
-    rows = np.genfromtxt(samples / "optics" / "glints-and-refraction.csv", delimiter=",", names=True)
+    rows = np.genfromtxt(
+        samples / "optics" / "glints-and-refraction.csv", delimiter=",", names=True
+    )
     return [
         lambda name, row=row: np.array([row[f"{name}_{axis}"] for axis in "xyz"]) for row in rows
     ]
@@ -28,7 +30,10 @@ def on_cornea(point, axis):
 
 def test_glints_match_the_independent_solution_to_a_micron(table):
     misses = [
-        np.linalg.norm(cornea.glint_point(REFERENCE, vec(at("gaze")), vec(at("cam")), vec(at(light))) - at(glint))
+        np.linalg.norm(
+            cornea.glint_point(REFERENCE, vec(at("gaze")), vec(at("cam")), vec(at(light)))
+            - at(glint)
+        )
         for at in table
         for light, glint in (("light1", "glint1"), ("light2", "glint2"))
         if on_cornea(at(glint), at("gaze"))
@@ -44,9 +49,15 @@ def test_refraction_matches_it_both_ways_to_a_micron(table):
         for inner, seen in ((9.6 * at("gaze"), at("pupil_seen")), (at("edge"), at("edge_seen"))):
             if on_cornea(seen, at("gaze")):
                 ray = vec(geometry.unit(seen - camera))
-                surface = np.add(camera, np.multiply(ray, anatomy.eyeball_hit(REFERENCE, axis, camera, ray)[0]))
-                misses.append(np.linalg.norm(cornea.iris_hit(REFERENCE, axis, vec(surface), ray) - inner))
-                misses.append(np.linalg.norm(cornea.seen_through(REFERENCE, axis, camera, vec(inner)) - seen))
+                surface = np.add(
+                    camera, np.multiply(ray, anatomy.eyeball_hit(REFERENCE, axis, camera, ray)[0])
+                )
+                misses.append(
+                    np.linalg.norm(cornea.iris_hit(REFERENCE, axis, vec(surface), ray) - inner)
+                )
+                misses.append(
+                    np.linalg.norm(cornea.seen_through(REFERENCE, axis, camera, vec(inner)) - seen)
+                )
     assert len(misses) > 150
     assert max(misses) < 0.001
 

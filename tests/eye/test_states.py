@@ -28,13 +28,17 @@ def test_the_population_has_the_published_means_and_spreads(trait, mean, deviati
 
 
 def test_iris_colour_shows_in_visible_light_and_hardly_in_infrared():
-    blue, infrared = np.array([w.albedos((460.0, 850.0))[:, TISSUES.index("iris")] for w in PEOPLE]).T
+    blue, infrared = np.array(
+        [w.albedos((460.0, 850.0))[:, TISSUES.index("iris")] for w in PEOPLE]
+    ).T
     assert blue.max() / blue.min() > 20
     assert infrared.max() / infrared.min() < 1.5
 
 
 def test_cohorts_and_seeds_share_nobody():
-    faces = {draw_wearer(seed, cohort, i).face for seed in (0, 1) for cohort in "ab" for i in range(5)}
+    faces = {
+        draw_wearer(seed, cohort, i).face for seed in (0, 1) for cohort in "ab" for i in range(5)
+    }
     assert len(faces) == 20
 
 

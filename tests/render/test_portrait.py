@@ -14,12 +14,17 @@ def test_the_mesh_lies_on_the_surface_that_the_tracer_sees():
     wearer = draw_wearer(0, "test", 3)
     skin = mesh.closed_skin(wearer, 30, 48)
     near_eye = skin.triangles_center[np.linalg.norm(skin.triangles_center, axis=1) < 25]
-    assert np.abs(mesh.clearance_mm(wearer, near_eye + np.array([wearer.face.half_ipd, 0, 0]))).max() < 0.3
+    assert (
+        np.abs(mesh.clearance_mm(wearer, near_eye + np.array([wearer.face.half_ipd, 0, 0]))).max()
+        < 0.3
+    )
 
 
 def test_the_wearer_exports_as_a_glb_in_metres(tmp_path):
     scene = trimesh.load(draw("one-below", tmp_path / "wearer.glb"))
-    left, right = (scene.geometry[f"{side}-eyeball"].bounds.mean(axis=0) for side in ("left", "right"))
+    left, right = (
+        scene.geometry[f"{side}-eyeball"].bounds.mean(axis=0) for side in ("left", "right")
+    )
     assert abs(np.linalg.norm(left - right) - 0.063) < 0.001
     assert scene.geometry["left-skin"].visual.material.baseColorTexture.size == (1024, 1024)
 
@@ -34,9 +39,19 @@ def test_the_picture_shows_the_layouts_cameras(opengl, tmp_path):
 
 def test_without_opengl_only_pyrender_fails_and_says_what_to_install(monkeypatch):
     monkeypatch.setenv("PYOPENGL_PLATFORM", "no-such-platform")
-    command = [sys.executable, "-m", "simeye", "evaluate", "one-below", "--subjects=1", "--frames=60"]
+    command = [
+        sys.executable,
+        "-m",
+        "simeye",
+        "evaluate",
+        "one-below",
+        "--subjects=1",
+        "--frames=60",
+    ]
     command.append("--estimator=kernel-ridge")
     assert subprocess.run(command, capture_output=True, check=False).returncode == 0
-    failed = subprocess.run([*command, "--renderer=pyrender"], capture_output=True, text=True, check=False)
+    failed = subprocess.run(
+        [*command, "--renderer=pyrender"], capture_output=True, text=True, check=False
+    )
     assert failed.returncode == 2
     assert "apt-get install libegl1" in failed.stderr

@@ -39,13 +39,18 @@ def mean_of(radiance, part):
 
 
 def test_the_pupil_is_drawn_where_the_ground_truth_puts_it(render):
-    view, states = view_of((36, -10, 40), resolution_px=128), posed(NOMINAL, [(-10, -5), (12, 0)], pupil_mm=3)
+    view, states = (
+        view_of((36, -10, 40), resolution_px=128),
+        posed(NOMINAL, [(-10, -5), (12, 0)], pupil_mm=3),
+    )
     radiance = render(view, states)
     ellipses = annotate(view, states, radiance)["pupil_ellipse"]
     for parts, (x, y, a, b, _) in zip(radiance.parts, ellipses, strict=True):
         np.testing.assert_allclose(centroid(parts == tracer.PUPIL), (x, y), atol=0.3)
         assert (parts == tracer.PUPIL).sum() == pytest.approx(np.pi * a * b / 4, rel=0.05)
-    assert ellipses[1, 0] > ellipses[0, 0] + 10  # looking to the wearer's left is rightward in the image
+    assert (
+        ellipses[1, 0] > ellipses[0, 0] + 10
+    )  # looking to the wearer's left is rightward in the image
 
 
 def test_a_twin_sees_the_mirror_image_of_the_mirrored_gaze(render):
@@ -67,7 +72,13 @@ def test_light_adds_up_and_none_of_eight_is_dropped(render):
 
 
 def test_skin_radiance_is_near_that_of_a_lambertian_surface(render):
-    view = view_of((31.5, -24, 200), look_at_mm=(31.5, -24, 0), fov_deg=2, light=[lamp((34, -24, 200))], frame="round")
+    view = view_of(
+        (31.5, -24, 200),
+        look_at_mm=(31.5, -24, 0),
+        fov_deg=2,
+        light=[lamp((34, -24, 200))],
+        frame="round",
+    )
     irradiance = 1000 * view.lights[0].intensity_mw_sr / 186**2
     expected = NOMINAL.albedos((850.0,))[0, 0] * irradiance / np.pi
     radiance = render(replace(view, frame=None), posed(NOMINAL, infrared_w_m2=0))
@@ -76,7 +87,8 @@ def test_skin_radiance_is_near_that_of_a_lambertian_surface(render):
 
 def test_a_light_on_the_cameras_axis_makes_the_pupil_bright(render):
     on_axis, aside = (
-        render(view_of(FRONT, light=[lamp((31.5 + offset, 0, 45))]), posed(NOMINAL, pupil_mm=5)) for offset in (0.3, 6)
+        render(view_of(FRONT, light=[lamp((31.5 + offset, 0, 45))]), posed(NOMINAL, pupil_mm=5))
+        for offset in (0.3, 6)
     )
     assert mean_of(on_axis, tracer.PUPIL) > mean_of(on_axis, tracer.IRIS)
     assert mean_of(aside, tracer.PUPIL) < 0.4 * mean_of(aside, tracer.IRIS)
@@ -84,7 +96,10 @@ def test_a_light_on_the_cameras_axis_makes_the_pupil_bright(render):
 
 def test_the_brow_shades_the_eye_from_a_light_above_it(render):
     above, ahead = (
-        mean_of(render(view_of(FRONT, light=[lamp(place)]), posed(NOMINAL, infrared_w_m2=0)), tracer.IRIS)
+        mean_of(
+            render(view_of(FRONT, light=[lamp(place)]), posed(NOMINAL, infrared_w_m2=0)),
+            tracer.IRIS,
+        )
         for place in ((31.5, 58, 17), (31.5, 8, 70))
     )
     assert above < 0.3 * ahead
@@ -107,11 +122,17 @@ def test_a_hidden_pupil_carries_its_reason(render, position, keys, pose, state):
 
 def test_lashes_hide_more_of_the_pupil_from_above_than_from_below(render):
     def hidden(position):
-        view, states = view_of(position, resolution_px=128, fov_deg=60), posed(NOMINAL, [(0, -10), (8, 0)])
+        view, states = (
+            view_of(position, resolution_px=128, fov_deg=60),
+            posed(NOMINAL, [(0, -10), (8, 0)]),
+        )
         radiance = render(view, states)
         truth = annotate(view, states, radiance)["pupil_ellipse"]
         x, y = np.rint(truth[:, :2]).astype(int).T
-        return sum((radiance.parts[i, y[i] - 9 : y[i] + 9, x[i] - 9 : x[i] + 9] == tracer.LASHES).sum() for i in (0, 1))
+        return sum(
+            (radiance.parts[i, y[i] - 9 : y[i] + 9, x[i] - 9 : x[i] + 9] == tracer.LASHES).sum()
+            for i in (0, 1)
+        )
 
     assert hidden((31.5, 15, 30)) > 20 + 3 * hidden((31.5, -15, 30))
 
@@ -127,7 +148,10 @@ def with_plate(tmp_path, centre, colour=None):
 
 
 def test_a_users_mesh_blocks_the_view_and_the_light(render, tmp_path):
-    keys, dark = {"light": [lamp((41.5, 0, 45))], "resolution_px": 20}, posed(NOMINAL, infrared_w_m2=0)
+    keys, dark = (
+        {"light": [lamp((41.5, 0, 45))], "resolution_px": 20},
+        posed(NOMINAL, infrared_w_m2=0),
+    )
     clear = render(view_of(FRONT, **keys), dark)
     view = view_of(FRONT, frame=with_plate(tmp_path, (31.5, 0, 32)), **keys)
     assert PUPIL_STATES[annotate(view, dark, render(view, dark))["pupil_state"][0]] == "frame"
@@ -138,7 +162,13 @@ def test_a_users_mesh_blocks_the_view_and_the_light(render, tmp_path):
 
 def test_pyrender_draws_a_users_mesh_in_its_own_colour(opengl, tmp_path):
     frame = with_plate(tmp_path, (31.5, 0, 32), (220, 20, 20, 255))
-    view = view_of(FRONT, frame=frame, band="colour", light=[lamp((36, 0, 45), wavelength_nm=550)], resolution_px=20)
+    view = view_of(
+        FRONT,
+        frame=frame,
+        band="colour",
+        light=[lamp((36, 0, 45), wavelength_nm=550)],
+        resolution_px=20,
+    )
     radiance = make_renderer("pyrender", view).render(posed(NOMINAL), with_parts=True)
     red, green, _ = radiance.image[0][:, radiance.parts[0] == tracer.FRAME].mean(axis=1)
     assert red > 4 * green > 0
@@ -157,15 +187,23 @@ def test_a_spectacle_lens_mirrors_a_light_only_into_a_camera_outside_it(render):
 @pytest.mark.parametrize("position", [BELOW, (-12.5, -12, 27), (57, -10, 23)])
 def test_the_renderers_agree_on_few_pixels_and_on_the_pupils_centre(opengl, position):
     mobile, states = Conditions.load("mobile"), some_states(1)
-    small = [SimulatedCamera(view_of(position), mobile, name).record(states, 0) for name in ("raytrace", "pyrender")]
+    small = [
+        SimulatedCamera(view_of(position), mobile, name).record(states, 0)
+        for name in ("raytrace", "pyrender")
+    ]
     assert np.corrcoef([(x - x.mean(axis=0)).ravel() for x in small])[0, 1] > 0.95
     view = view_of(position, resolution_px=250, fov_deg=60)
-    large = [make_renderer(name, view).render(posed(NOMINAL), with_parts=True) for name in ("raytrace", "pyrender")]
+    large = [
+        make_renderer(name, view).render(posed(NOMINAL), with_parts=True)
+        for name in ("raytrace", "pyrender")
+    ]
     assert np.linalg.norm(np.subtract(*(centroid(r.parts[0] == tracer.PUPIL) for r in large))) < 0.5
 
 
 def test_the_renderers_agree_on_a_layouts_error(opengl):
     keys = {"subjects": 1, "frames": 450, "estimator": "kernel-ridge"}
-    traced, drawn = (evaluate("one-below", renderer=name, **keys).error.mean for name in ("raytrace", "pyrender"))
+    traced, drawn = (
+        evaluate("one-below", renderer=name, **keys).error.mean for name in ("raytrace", "pyrender")
+    )
     assert drawn != traced
     assert drawn == pytest.approx(traced, rel=0.15)

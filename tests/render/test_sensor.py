@@ -16,7 +16,9 @@ def flat(model, level, frames=400, glints=None):
 
 
 def numbers(model, level, device=0):
-    return 1023 * model.read(flat(model, level), np.random.default_rng(device), np.random.default_rng(1))
+    return 1023 * model.read(
+        flat(model, level), np.random.default_rng(device), np.random.default_rng(1)
+    )
 
 
 def model_of(**keys):
@@ -58,7 +60,9 @@ def test_a_glint_saturates_native_pixels_before_they_are_averaged():
 
 def test_the_lens_darkens_the_corners_by_its_stated_amount():
     response = model_of(fov_deg=None, resolution_px=100).response[0]
-    assert response[0, 0] / response.max() == pytest.approx(NANEYE.lenses[0].corner_illumination, abs=0.02)
+    assert response[0, 0] / response.max() == pytest.approx(
+        NANEYE.lenses[0].corner_illumination, abs=0.02
+    )
 
 
 def test_a_photodiode_collects_pi_steradians_of_an_even_field():

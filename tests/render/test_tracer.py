@@ -19,13 +19,23 @@ from simeye.render.view import Quality
 
 def seen_pupil(angle_deg):
     """Width and height in mm of the reference eye's pupil in a rendered image."""
-    wearer = replace(wearers.NOMINAL, eyeball=wearers.eyeball(12.0, 7.8, 5.99, 3.6), kappa_deg=(0.0, 0.0))
+    wearer = replace(
+        wearers.NOMINAL, eyeball=wearers.eyeball(12.0, 7.8, 5.99, 3.6), kappa_deg=(0.0, 0.0)
+    )
     # The eye turns by half of the angle, so that no lid is in the way.
     states = replace(posed(wearer, (-angle_deg / 2, 0)), lids_mm=np.array([[9.0, -9.0]]))
     pupil = [31.5, 0, 0] + 9.6 * geometry.direction([-angle_deg / 2, 0])
-    view = view_of(tuple(pupil + 1000 * geometry.direction([angle_deg / 2, 0])), look_at_mm=tuple(pupil))
-    camera = replace(view.camera, intrinsics=Intrinsics((200, 200), (20_000.0, 20_000.0), (99.5, 99.5)))
-    parts = RayTracer(replace(view, camera=camera, frame=None, quality=Quality(1, 0.02, True))).render(states, with_parts=True).parts
+    view = view_of(
+        tuple(pupil + 1000 * geometry.direction([angle_deg / 2, 0])), look_at_mm=tuple(pupil)
+    )
+    camera = replace(
+        view.camera, intrinsics=Intrinsics((200, 200), (20_000.0, 20_000.0), (99.5, 99.5))
+    )
+    parts = (
+        RayTracer(replace(view, camera=camera, frame=None, quality=Quality(1, 0.02, True)))
+        .render(states, with_parts=True)
+        .parts
+    )
     return 4 * np.argwhere(parts[0] == tracer.PUPIL).std(axis=0)[::-1] / 20
 
 
@@ -42,8 +52,13 @@ def test_the_cornea_magnifies_the_pupil_as_in_the_textbooks():
 @pytest.mark.parametrize("position", [BELOW, (12.5, -12, 27), (57, -10, 23), (32, 17, 28)])
 def test_the_fast_setting_is_within_half_a_level_of_a_converged_render(position):
     fast = SimulatedCamera(view_of(position), Conditions.load("mobile"))
-    fine, states = view_of(position, Quality(64, 0.005, True)), replace(some_states()[::5], wearer=wearers.NOMINAL)
-    converged = SensorModel(fine, fast.sensor.exposure_ms).collect(RayTracer(fine).render(states))[0]
+    fine, states = (
+        view_of(position, Quality(64, 0.005, True)),
+        replace(some_states()[::5], wearer=wearers.NOMINAL),
+    )
+    converged = SensorModel(fine, fast.sensor.exposure_ms).collect(RayTracer(fine).render(states))[
+        0
+    ]
     difference = fast.sensor.collect(fast.renderer.render(states))[0] - converged
     assert converged.max() > 0.15
     assert 255 * np.sqrt(np.mean(difference**2)) < 0.5
@@ -56,11 +71,20 @@ def test_moving_the_glasses_is_the_same_as_moving_the_parts():
     slipped.head_from_mount[:, :3, 3] = shift
 
     def image(offset, states):
-        light = [{"position_mm": tuple(offset + [41, -19, 24]), "look_at_mm": tuple(offset + [31, 0, 10])}]  # noqa: RUF005
-        view = view_of(tuple(offset + BELOW), look_at_mm=tuple(offset + np.array([31, 0, 10])), light=light)
+        light = [
+            {
+                "position_mm": tuple(offset + [41, -19, 24]),
+                "look_at_mm": tuple(offset + [31, 0, 10]),
+            }
+        ]  # noqa: RUF005
+        view = view_of(
+            tuple(offset + BELOW), look_at_mm=tuple(offset + np.array([31, 0, 10])), light=light
+        )
         return RayTracer(replace(view, frame=None)).render(states).image
 
-    np.testing.assert_allclose(image(0 * shift, slipped), image(shift, states), rtol=0.02, atol=0.002)
+    np.testing.assert_allclose(
+        image(0 * shift, slipped), image(shift, states), rtol=0.02, atol=0.002
+    )
 
 
 def test_the_lid_opening_has_its_stated_height_from_the_front():
@@ -69,15 +93,21 @@ def test_the_lid_opening_has_its_stated_height_from_the_front():
     radiance = RayTracer(view).render(states, with_parts=True)
     on_eye = np.isin(radiance.parts[0, :, 100], [tracer.SCLERA, tracer.IRIS, tracer.PUPIL])
     mm_per_px = 387 / view.grid.focal_px[0]
-    assert np.ptp(np.flatnonzero(on_eye)) * mm_per_px == pytest.approx(-np.diff(states.lids_mm)[0, 0], abs=0.5)
+    assert np.ptp(np.flatnonzero(on_eye)) * mm_per_px == pytest.approx(
+        -np.diff(states.lids_mm)[0, 0], abs=0.5
+    )
     corners = annotate(view, states, radiance)["lid_landmarks_px"][0, [0, 8]]
     assert np.linalg.norm(np.subtract(*corners)) * mm_per_px == pytest.approx(27.1, abs=1.7)
 
 
 def test_a_glint_is_the_brightest_point_and_where_the_truth_says():
-    camera = SimulatedCamera(view_of((33, -6, 42), resolution_px=128, sensor="og0tb"), Conditions.load("ideal"))
+    camera = SimulatedCamera(
+        view_of((33, -6, 42), resolution_px=128, sensor="og0tb"), Conditions.load("ideal")
+    )
     states = posed(wearers.NOMINAL)
     radiance = camera.renderer.render(states, with_parts=True)
     image = camera.sensor.collect(radiance)[0][0, 0]
     glint = annotate(camera.view, states, radiance)["glints_px"][0, 0]
-    np.testing.assert_allclose(np.argwhere(image == image.max()).mean(axis=0)[::-1], glint, atol=0.7)
+    np.testing.assert_allclose(
+        np.argwhere(image == image.max()).mean(axis=0)[::-1], glint, atol=0.7
+    )

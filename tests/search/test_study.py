@@ -48,13 +48,23 @@ def test_the_folder_holds_what_the_docs_promise(finished):
     assert list(best["error"]) == ["mean", "median", "p95", "ci95", "unit"]
     assert best["protocol"]["subjects"] == 16
     assert [int(row["number"]) for row in rows(finished)] == list(range(26))
-    assert len(optuna.load_study(study_name="tiny", storage=f"sqlite:///{finished}/optuna.sqlite").trials) == 26
+    assert (
+        len(
+            optuna.load_study(
+                study_name="tiny", storage=f"sqlite:///{finished}/optuna.sqlite"
+            ).trials
+        )
+        == 26
+    )
     assert read_summary(finished).front[0].error.mean == best["error"]["mean"]
 
 
 def test_the_three_stages_share_no_wearer():
     stages, layout = Stages.of(tiny_study()), Layout.load("one-below")
-    people = [set(stages._source(stage).dataset(layout).subject) for stage in ("screening", "choosing", "reporting")]
+    people = [
+        set(stages._source(stage).dataset(layout).subject)
+        for stage in ("screening", "choosing", "reporting")
+    ]
     assert len(set.union(*people)) == sum(map(len, people)) == 18
 
 
@@ -64,11 +74,18 @@ def test_evaluate_reproduces_a_fronts_figure(tmp_path):
     assert evaluate(tmp_path / best.layout, frames=60, estimator="kernel-ridge").error == best.error
 
 
-def test_two_workers_give_the_one_worker_result_and_listen_only_on_loopback(finished, cluster, tmp_path):
+def test_two_workers_give_the_one_worker_result_and_listen_only_on_loopback(
+    finished, cluster, tmp_path
+):
     run(LONGER, tmp_path, scheduler=cluster.scheduler.address)
     assert outcome(tmp_path) == outcome(finished)
     processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
-    hosts = {c.laddr.ip for process in processes for c in process.net_connections() if c.status == "LISTEN"}
+    hosts = {
+        c.laddr.ip
+        for process in processes
+        for c in process.net_connections()
+        if c.status == "LISTEN"
+    }
     assert hosts == {"127.0.0.1"}
 
 
@@ -82,7 +99,16 @@ def test_pyrender_works_inside_workers(opengl, cluster, tmp_path):
 
 def test_a_killed_run_resumes_to_the_same_result(finished, tmp_path):
     (tmp_path / "study.toml").write_text(LONGER.toml())
-    command = [sys.executable, "-m", "simeye", "run", tmp_path / "study.toml", "--out", tmp_path / "out", "--workers=1"]
+    command = [
+        sys.executable,
+        "-m",
+        "simeye",
+        "run",
+        tmp_path / "study.toml",
+        "--out",
+        tmp_path / "out",
+        "--workers=1",
+    ]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if line.startswith("screening 19/"))
         time.sleep(0.02)
@@ -102,7 +128,9 @@ def test_an_interrupted_search_proposes_what_an_unbroken_one_does(sampler, tmp_p
     def instant(self, stage, layout):
         if stage != "screening":
             raise KeyboardInterrupt
-        error = Error(1 + abs(np.mean([c.position_mm[1] for c in layout.cameras]) + 19), 1, 1, None, "deg")
+        error = Error(
+            1 + abs(np.mean([c.position_mm[1] for c in layout.cameras]) + 19), 1, 1, None, "deg"
+        )
         return Score(error, error, None)
 
     def proposals(folder, *totals):
@@ -116,7 +144,10 @@ def test_an_interrupted_search_proposes_what_an_unbroken_one_does(sampler, tmp_p
     unbroken = proposals(tmp_path / "a", 56)
     assert proposals(tmp_path / "b", 29, 51, 56) == unbroken
     if sampler == "auto":
-        early, late = (np.median([t.screened.mean for t in part if t.screened]) for part in (unbroken[:16], unbroken[36:]))
+        early, late = (
+            np.median([t.screened.mean for t in part if t.screened])
+            for part in (unbroken[:16], unbroken[36:])
+        )
         assert late < early / 2
 
 
@@ -140,12 +171,18 @@ def test_a_folder_in_use_or_of_other_files_is_refused(finished, tmp_path):
 def test_layouts_over_budget_are_not_scored_and_an_empty_front_says_why(tmp_path):
     summary = run(tiny_study(budget={"power_mw": 1}), tmp_path, workers=1)
     assert (summary.front, summary.unbuildable["over budget"]) == ((), 6)
-    assert all(row["error"] == "" and "over the budget" in row["problems"] for row in rows(tmp_path))
+    assert all(
+        row["error"] == "" and "over the budget" in row["problems"] for row in rows(tmp_path)
+    )
 
 
 def test_a_sweep_runs_its_whole_grid_and_names_stay_text(tmp_path):
     layout = Layout.load("three-around").changed(name="=1+1")
-    run(tiny_study(sweep={"layouts": [layout], "cameras": [1, 3], "resolution_px": [1, 3]}), tmp_path, workers=1)
+    run(
+        tiny_study(sweep={"layouts": [layout], "cameras": [1, 3], "resolution_px": [1, 3]}),
+        tmp_path,
+        workers=1,
+    )
     assert sorted(int(row["pixels"]) for row in rows(tmp_path)) == [1, 1, 1, 3, 9, 9, 9, 27]
     assert {row["param.layout"] for row in rows(tmp_path)} == {"'=1+1"}
 
@@ -162,7 +199,9 @@ def test_a_study_on_a_users_frame_keeps_its_own_copy_of_the_mesh(tmp_path):
 def test_a_recordings_front_is_tested_on_targets_that_the_search_never_saw(tmp_path):
     study = tiny_study(source={"path": write_capture(tmp_path / "in", ("a", "b"))})
     stages, layout = Stages.of(study), Layout(cameras=[{"name": "a"}])
-    searched = set(map(tuple, stages._source("screening").dataset(layout).labels.astype(np.float32)))
+    searched = set(
+        map(tuple, stages._source("screening").dataset(layout).labels.astype(np.float32))
+    )
     reported = set(map(tuple, stages.score("reporting", layout).frames.labels))
     assert (len(searched), len(reported), searched & reported) == (8, 4, set())
     assert run(study, tmp_path / "out", workers=1).front[0].protocol.units == 4

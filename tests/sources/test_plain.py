@@ -21,7 +21,9 @@ def clean(tmp_path_factory):
 def edited(clean, tmp_path):
     def edit(change=lambda text: text, encoding="utf-8"):
         folder = shutil.copytree(clean, tmp_path / "copy")
-        (folder / "labels.csv").write_bytes(change((clean / "labels.csv").read_text()).encode(encoding))
+        (folder / "labels.csv").write_bytes(
+            change((clean / "labels.csv").read_text()).encode(encoding)
+        )
         return folder
 
     return edit
@@ -37,7 +39,12 @@ def european(text):
         (european, "cp1252"),
         (lambda text: text.replace(",", "\t").replace("\n", "\r\n"), "utf-16"),
         (lambda text: "Messung für Brille A\n\n" + text.replace("\n", "\n,,,,\n"), "utf-8-sig"),
-        (lambda text: text.replace("yaw_deg,pitch_deg", "Yaw (deg), PITCH_DEG").replace(",", ", "), "utf-8"),
+        (
+            lambda text: text.replace("yaw_deg,pitch_deg", "Yaw (deg), PITCH_DEG").replace(
+                ",", ", "
+            ),
+            "utf-8",
+        ),
         (lambda text: "sep=;\n" + text.replace(",", ";").replace("-", "\u2212"), "utf-8"),
     ],
 )
@@ -48,24 +55,38 @@ def test_a_file_as_spreadsheets_save_it_reads_the_same(clean, edited, change, en
     assert data.usable.all()
 
 
-@given(st.lists(st.floats(-900, 900), min_size=1, max_size=8), st.sampled_from([",.", ";,", "\t,", "\t."]))
+@given(
+    st.lists(st.floats(-900, 900), min_size=1, max_size=8),
+    st.sampled_from([",.", ";,", "\t,", "\t."]),
+)
 def test_numbers_survive_any_separator_and_decimal_mark(tmp_path_factory, values, marks):
     path = tmp_path_factory.getbasetemp() / "numbers.csv"
-    path.write_text(f"a{marks[0]}b\n" + "".join(f"x{marks[0]}{f'{v:.4f}'.replace('.', marks[1])}\n" for v in values))
-    np.testing.assert_allclose(read_table(path, lambda keys: "a" in keys, "").numbers("b"), values, atol=1e-4)
+    path.write_text(
+        f"a{marks[0]}b\n"
+        + "".join(f"x{marks[0]}{f'{v:.4f}'.replace('.', marks[1])}\n" for v in values)
+    )
+    np.testing.assert_allclose(
+        read_table(path, lambda keys: "a" in keys, "").numbers("b"), values, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: text.replace("-15.5", "left", 1), "line 2: yaw_deg is 'left', which is not a number"),
+        (
+            lambda text: text.replace("-15.5", "left", 1),
+            "line 2: yaw_deg is 'left', which is not a number",
+        ),
         (lambda text: text.replace("pitch_deg", "pich_deg"), "needs a 'pitch_deg' column"),
         (lambda text: text.replace("session", "sesion"), "Did you mean 'session'"),
         (lambda text: text.replace("camera.eye", "image"), "no header row"),
         (lambda text: text.replace(".png", ".bmp"), "no picture of camera 'eye'"),
         (lambda text: text.replace("\n0,0,", "\n,0,", 1), "line 2: session is empty"),
         (lambda text: text.replace("-15.5", "-15,5", 1), "line 2: 6 cells"),
-        (lambda text: "camera.eye;screen_x_px;screen_y_px\neye0.png;1,280;300", "decimals or thousands"),
+        (
+            lambda text: "camera.eye;screen_x_px;screen_y_px\neye0.png;1,280;300",
+            "decimals or thousands",
+        ),
     ],
 )
 def test_a_bad_file_names_the_line_and_the_cause(edited, change, message):
@@ -86,13 +107,19 @@ def test_video_frames_are_the_numbered_ones_in_any_order(tmp_path):
     with av.open(str(tmp_path / "v.mkv"), "w") as video:
         stream = video.add_stream("ffv1", width=16, height=16, pix_fmt="gray")
         for number in range(10):
-            video.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((16, 16), 20 * number, np.uint8), "gray")))
+            video.mux(
+                stream.encode(
+                    av.VideoFrame.from_ndarray(np.full((16, 16), 20 * number, np.uint8), "gray")
+                )
+            )
         video.mux(stream.encode())
     rows = "".join(f"v.mkv,{number},1,2\n" for number in (7, 0, 7, 3, 10))
     (tmp_path / "labels.csv").write_text("camera.a,frame,yaw_deg,pitch_deg\n" + rows)
     data = open_dataset(tmp_path)
     assert data.usable.tolist() == [True] * 4 + [False]
-    np.testing.assert_allclose(data.images["a"].read(np.arange(4))[:, 0, 0] * 255, [140, 0, 140, 60], atol=0.01)
+    np.testing.assert_allclose(
+        data.images["a"].read(np.arange(4))[:, 0, 0] * 255, [140, 0, 140, 60], atol=0.01
+    )
 
 
 def test_screen_geometry_names_and_flips_come_from_capture_toml(clean, edited):
@@ -101,7 +128,9 @@ def test_screen_geometry_names_and_flips_come_from_capture_toml(clean, edited):
     (folder / "capture.toml").write_text(settings)
     data, first = open_dataset(folder), np.array([0])
     np.testing.assert_allclose(data.labels[0], [45, np.degrees(np.arctan2(100, 200 * 2**0.5))])
-    np.testing.assert_array_equal(data.images["b"].read(first), open_dataset(clean).images["eye"].read(first)[:, ::-1])
+    np.testing.assert_array_equal(
+        data.images["b"].read(first), open_dataset(clean).images["eye"].read(first)[:, ::-1]
+    )
 
 
 def test_photodiode_signals_are_one_pixel_cameras(tmp_path):

@@ -17,7 +17,10 @@ def rendered(tmp_path_factory):
     folder = tmp_path_factory.mktemp("rendered")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(synthesis, "PIECE_FRAMES", 8)
-        results = [render_dataset(layout_of(mirror=True), folder / form, format=form, **KEYS) for form in ("shards", "plain")]
+        results = [
+            render_dataset(layout_of(mirror=True), folder / form, format=form, **KEYS)
+            for form in ("shards", "plain")
+        ]
     return folder, results[0]
 
 
@@ -27,7 +30,9 @@ def test_shards_and_the_plain_capture_hold_the_same_data(rendered):
     assert len(shards) == len(plain) == 60
     np.testing.assert_allclose(plain.labels, shards.labels, atol=1e-4)
     np.testing.assert_array_equal(plain.held_out, shards.held_out)
-    np.testing.assert_array_equal(plain.images["eye-mirror"].read(rows), shards.images["eye-mirror"].read(rows))
+    np.testing.assert_array_equal(
+        plain.images["eye-mirror"].read(rows), shards.images["eye-mirror"].read(rows)
+    )
     truth = json.loads(next((rendered[0] / "plain").rglob("000009.json")).read_text())
     assert len(truth["pupil_ellipse"]) == 5
 
@@ -39,10 +44,14 @@ def test_it_loads_into_pytorch_with_masks_that_match_the_ellipses(rendered):
     pupil, clear = data.manifest["mask_parts"].index("pupil"), batch["eye/pupil_seen_share"] == 1
     offsets = [
         (torch.nonzero(mask == pupil).float().mean(0).flip(0) - ellipse[:2]).norm()
-        for mask, ellipse in zip(batch["eye/mask"][clear], batch["eye/pupil_ellipse"][clear], strict=True)
+        for mask, ellipse in zip(
+            batch["eye/mask"][clear], batch["eye/pupil_ellipse"][clear], strict=True
+        )
     ]
     assert np.median(offsets) < 0.3
-    assert rendered[1].pupil["eye"]["seen"] == pytest.approx((batch["eye/pupil_state"] == 0).float().mean())
+    assert rendered[1].pupil["eye"]["seen"] == pytest.approx(
+        (batch["eye/pupil_state"] == 0).float().mean()
+    )
 
 
 def test_there_is_a_contact_sheet_and_nothing_is_overwritten(rendered):

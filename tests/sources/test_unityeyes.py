@@ -11,12 +11,20 @@ from simeye import Layout, evaluate, inspect, open_dataset, run
 from simeye.sources.unityeyes import LANDMARKS, VIEWPOINT
 
 
-@pytest.mark.parametrize(("name", "camera", "gaze"), [("100", (-30.89, -4.69), (11.12, 18.75)), ("1", (-23.85, -4.92), (-2.84, 18.24))])
+@pytest.mark.parametrize(
+    ("name", "camera", "gaze"),
+    [("100", (-30.89, -4.69), (11.12, 18.75)), ("1", (-23.85, -4.92), (-2.84, 18.24))],
+)
 def test_real_files_give_the_reference_angles(samples, tmp_path, name, camera, gaze):
     shutil.copy(samples / "unityeyes" / "imgs" / f"{name}.json", tmp_path / "7.json")
     shutil.copy(samples / "unityeyes" / "imgs" / "100.jpg", tmp_path / "7.jpg")
     found = inspect(tmp_path)
-    spans = (found.camera_azimuth_deg, found.camera_elevation_deg, found.gaze_yaw_deg, found.gaze_pitch_deg)
+    spans = (
+        found.camera_azimuth_deg,
+        found.camera_elevation_deg,
+        found.gaze_yaw_deg,
+        found.gaze_pitch_deg,
+    )
     np.testing.assert_allclose([span[0] for span in spans], [*camera, *gaze], atol=0.01)
 
 
@@ -35,8 +43,12 @@ def test_angles_crops_and_landmarks_line_up_even_with_decimal_commas_and_resized
     half = tmp_path / "imgs" / "3.jpg"
     cv2.imwrite(str(half), cv2.resize(cv2.imread(str(half)), None, fx=2, fy=2))
     data = open_dataset(tmp_path)
-    np.testing.assert_allclose(np.hstack([data.labels, data.extras[VIEWPOINT][:, 0]]), truth, atol=0.02)
-    for image, points in zip(data.images["eye"].read(np.arange(12)), data.extras[LANDMARKS], strict=True):
+    np.testing.assert_allclose(
+        np.hstack([data.labels, data.extras[VIEWPOINT][:, 0]]), truth, atol=0.02
+    )
+    for image, points in zip(
+        data.images["eye"].read(np.arange(12)), data.extras[LANDMARKS], strict=True
+    ):
         dark = np.argwhere(image < 0.43).mean(axis=0)[::-1] + 0.5
         np.testing.assert_allclose(dark, points[0, 23:].mean(axis=0) * len(image), atol=0.5)
 
@@ -75,10 +87,21 @@ def test_unityeyes_2_cameras_are_one_moment_and_gaze_comes_from_the_two_centres(
         look = np.array(stock["eye_details"]["look_vec"].strip("()").split(","), float)[:3]
         centre = np.array([0.004, -0.002, 0.05])
         iris = centre + 0.0107 * look * [1, -1, 1]
-        known = {"iris_center": str(tuple(iris.tolist())), "eye_center": centre.tolist(), "gaze_vector": "(0, 0, 1)"}
-        view = {key: stock.pop(key) for key in ("head_pose", "interior_margin_2d", "caruncle_2d", "iris_2d")}
+        known = {
+            "iris_center": str(tuple(iris.tolist())),
+            "eye_center": centre.tolist(),
+            "gaze_vector": "(0, 0, 1)",
+        }
+        view = {
+            key: stock.pop(key)
+            for key in ("head_pose", "interior_margin_2d", "caruncle_2d", "iris_2d")
+        }
         stock["eye_details"]["look_vec"] = [0, 0, -1, 0]
-        file.write_text(json.dumps(stock | {"cameras": dict.fromkeys(["cam_a", "b"], view | {"ground_truth": known})}))
+        file.write_text(
+            json.dumps(
+                stock | {"cameras": dict.fromkeys(["cam_a", "b"], view | {"ground_truth": known})}
+            )
+        )
         shutil.copy(file.with_suffix(".jpg"), file.with_name(f"{n}_b.jpg"))
         file.with_suffix(".jpg").rename(file.with_name(f"{n}_cam_a.jpg"))
     data = open_dataset(tmp_path)

@@ -1,0 +1,192 @@
+"""`simeye validate`."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from scipy.stats import spearmanr
+
+from simeye import storage
+from simeye.api.evaluate import capture_notes
+from simeye.api.options import ConditionsLike, LayoutLike, Options
+from simeye.dashboard.validation_report import ranking_report, validation_report
+from simeye.dataset import splits
+from simeye.dataset.dataset import Dataset
+from simeye.design.layout import Layout
+from simeye.errors import InputError
+from simeye.estimators import SCREENING
+from simeye.evaluation import buildability
+from simeye.evaluation.cluster import cores
+from simeye.evaluation.intervals import Error
+from simeye.evaluation.scoring import Score, score
+from simeye.hardware import validation
+from simeye.hardware.diagnosis import Pairs, diagnose
+from simeye.hardware.replica import Replica, likely_conditions, thinned, typical_person
+from simeye.hardware.validation import Validation
+from simeye.results.folder import REPORT_FILE
+from simeye.sources.recording import Recording
+
+VALIDATION_FILE, RANKING_FILE = "validation.json", "ranking.json"
+DEFAULT_FRAMES, HELD_SIDE_PX, STEPS = 2000, 128, 4
+
+
+@dataclass(frozen=True)
+class Ranking:
+    format: int
+    validations: tuple[Validation, ...]  # from the lowest measured error
+    predicted_ranks: tuple[int, ...]  # of each of them, from 1
+    spearman: float | None  # between the measured and the predicted errors, from three on
+
+
+def validate(
+    layout: LayoutLike,
+    capture: str | Path,
+    out: str | Path | None = None,
+    *,
+    conditions: ConditionsLike | None = None,
+    renderer: str | None = None,
+    subjects: int | None = None,
+    frames: int | None = None,
+    resolution: int | None = None,
+    estimator: str | None = None,
+    split: str | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Validation:
+    """Score a prototype's capture, simulate the same protocol, and look for what differs.
+
+    At most `frames` of each person are used, on both sides. With `out`, a report is written there.
+    """
+    options = Options.of(
+        conditions=conditions, renderer=renderer, subjects=subjects, frames=frames,
+        resolution=resolution, estimator=estimator, split=split, seed=seed, workers=workers,
+    )  # fmt: skip
+    if out is not None:
+        storage.require_unused(Path(out))
+    design = options.layout(layout)
+    recording = Recording.open(capture).named_as(design)
+    buildability.refuse_nonsense(design)
+    recording.dataset(design)  # a camera that is missing is reported before any work
+    if conditions is None:
+        usable = recording.data.select(recording.data.usable)
+        options = options.changed(conditions=likely_conditions(recording.path, usable))
+    try:
+        result, pairs = _validated(design, recording, options, progress)
+    except InputError as error:
+        raise InputError(f"{capture}: {error}") from None
+    if out is not None:
+        storage.write(Path(out, REPORT_FILE), validation_report(result, pairs))
+        storage.write(Path(out, VALIDATION_FILE), json.dumps(asdict(result), indent=2))
+    return result
+
+
+def _validated(
+    layout: Layout, whole: Recording, options: Options, progress: Callable[[int, int], None]
+) -> tuple[Validation, list[Pairs]]:
+    usable = whole.data.select(whole.data.usable)
+    split = options.split or splits.default_split(whole.data)
+    recording = replace(whole, data=thinned(usable, options.frames or DEFAULT_FRAMES))
+    data, threads = recording.dataset(layout).loaded(), options.workers or cores()
+    replica = Replica.of(
+        typical_person(data),
+        layout,
+        options.conditions,
+        options.subjects,
+        options.seed,
+        options.renderer,
+    )
+
+    def scored(data: Dataset, estimator: str) -> Score:
+        return score(data, estimator, split, options.seed, threads)
+
+    def quick(data: Dataset) -> Error:
+        return scored(data, SCREENING).error
+
+    progress(0, STEPS)
+    measured = scored(data, options.estimator)
+    progress(1, STEPS)
+    # Where `auto` always chose one kind of model on the capture, that is the one to predict.
+    models = list(measured.evidence.models)
+    predicted = scored(
+        replica.dataset(layout), models[0] if len(models) == 1 else options.estimator
+    )
+    expected = validation.predicted_range(predicted, measured.evidence.subjects)
+    progress(2, STEPS)
+    by_resolution = validation.by_resolution(recording.held_in_memory(HELD_SIDE_PX), layout, quick)
+    by_cameras = validation.by_cameras(data, quick)
+    progress(3, STEPS)
+    diagnosis, pairs = diagnose(whole, layout, replica)
+    progress(4, STEPS)
+
+    notes = list(capture_notes(whole.data))
+    notes += [
+        f"{count:,} frames are left out ({why})"
+        for why, count in whole.data.left_out_counts().items()
+    ]
+    if len(data) < len(usable):
+        notes.append(
+            f"{len(data):,} of {len(usable):,} usable frames are used, evenly spaced; --frames sets how many"
+        )
+    result = Validation(
+        format=validation.FORMAT_VERSION,
+        layout=layout.name,
+        capture=whole.path.resolve().name,
+        conditions=options.conditions.name,
+        verdict=validation.verdict(measured, expected),
+        measured=measured.error,
+        predicted=predicted.error,
+        predicted_range=expected,
+        chance=measured.chance,
+        protocol=measured.evidence,
+        by_resolution=by_resolution,
+        by_cameras=by_cameras,
+        error_map=validation.error_map(measured),
+        diagnosis=diagnosis,
+        notes=tuple(notes),
+    )
+    return result, pairs
+
+
+def rank(
+    layouts: Sequence[LayoutLike], captures: Sequence[str | Path], out: str | Path, **options: Any
+) -> Ranking:
+    """`validate` for several layouts on one capture, one layout on several, or each on its own."""
+    count = max(len(layouts), len(captures))
+    if {len(layouts), len(captures)} - {1, count}:
+        raise InputError(
+            f"{len(layouts)} layouts and {len(captures)} captures do not pair up. Give one of either, or as many of each."
+        )
+    storage.require_unused(Path(out))
+    designs = [Layout.load(layout) for layout in layouts]
+    found = {
+        f"{index + 1}": validate(
+            designs[index % len(designs)],
+            captures[index % len(captures)],
+            Path(out, f"{index + 1}"),
+            **options,
+        )
+        for index in range(count)
+    }
+    if len({result.measured.unit for result in found.values()}) > 1:
+        raise InputError(
+            f"{out}: the captures' errors are in different units, and cannot be ranked."
+        )
+    found = dict(sorted(found.items(), key=lambda item: item[1].measured.mean))
+    measured, predicted = (
+        [getattr(v, side).mean for v in found.values()] for side in ("measured", "predicted")
+    )
+    varied = count > 2 and len(set(measured)) > 1 and len(set(predicted)) > 1
+    ranking = Ranking(
+        validation.FORMAT_VERSION,
+        tuple(found.values()),
+        tuple(sorted(predicted).index(error) + 1 for error in predicted),
+        float(spearmanr(measured, predicted).statistic) if varied else None,
+    )
+    storage.write(
+        Path(out, REPORT_FILE), ranking_report(found, ranking.predicted_ranks, ranking.spearman)
+    )
+    storage.write(Path(out, RANKING_FILE), json.dumps(asdict(ranking), indent=2))
+    return ranking
