@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from typing import ClassVar, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -32,10 +32,18 @@ class FrontEstimator(Estimator):
     """A row's features are (eyes, values), two eyes for each camera."""
 
     full_resolution = True
-    find_pair: ClassVar[Find]
-    follow_pair: ClassVar[Callable[[Array, Array], Array | None]]
     shape: Array  # of a row's features in training
     jump: Array  # the bilateral filter's standard deviation on the screen
+
+    @staticmethod
+    @abstractmethod
+    def find_pair(frame: Array) -> Array | None:
+        """The eyes' boxes, from a search of the whole frame."""
+
+    @staticmethod
+    @abstractmethod
+    def follow_pair(frame: Array, near: Array) -> Array | None:
+        """The same, from a quick search around where they were."""
 
     @classmethod
     @abstractmethod

@@ -75,7 +75,7 @@ def _plan(height: int, width: int, blocks: bytes) -> tuple[Array, int, int, Arra
 
 
 @inline
-def _bin(dx: float, dy: float) -> np.uint32:
+def _bin(dx: np.float32, dy: np.float32) -> np.uint32:
     """Counts the bin edges that the gradient has passed, with no arctangent, so it vectorises."""
     rise = abs(dy)
     passed = 0.0
