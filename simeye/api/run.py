@@ -15,8 +15,9 @@ from simeye.results import folder
 from simeye.results.records import Summary
 from simeye.results.store import open_store
 from simeye.search.driver import Driver, Progress
-from simeye.search.proposers import Sampled, Swept
+from simeye.search.proposers import Sampled
 from simeye.search.stages import Stages
+from simeye.search.sweep import Swept
 
 if TYPE_CHECKING:
     from distributed import Client

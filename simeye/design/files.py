@@ -47,9 +47,14 @@ def _folded(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
 # One number stands for both of a pair.
 Pair = Annotated[tuple[T, T], BeforeValidator(_twice)]
 Range = Annotated[tuple[T, T], BeforeValidator(_twice), AfterValidator(_ascending)]
+Several = Annotated[tuple[T, ...], BeforeValidator(_listed)]
 AnyCase = Annotated[T, BeforeValidator(_folded)]
 
 

@@ -1,8 +1,8 @@
 """A study: which layouts to try, on what, and how to judge them."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
+from typing import Annotated, ClassVar, Literal, Self, TypeAlias
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from simeye.design.conditions import (
     Conditions,
@@ -19,26 +19,16 @@ from simeye.design.files import (
     Positive,
     Range,
     Record,
-    T,
-    named,
+    Several,
     suggestion,
 )
 from simeye.design.frame import Frame, FrameReference
-from simeye.design.layout import MAX_CAMERAS, Band, FieldOfView, Layout, Readout
+from simeye.design.layout import Band, FieldOfView, Readout
 from simeye.design.sensor import Sensor, SensorReference
+from simeye.design.sweep import Count, SearchedSide, Sweep
 
 MAX_TRIALS = 1_000_000
-MAX_SEARCHED_SIDE_PX = 128
-Count: TypeAlias = Annotated[int, Field(ge=1, le=MAX_CAMERAS)]
-SearchedSide: TypeAlias = Annotated[int, Field(ge=1, le=MAX_SEARCHED_SIDE_PX)]
 Objective: TypeAlias = AnyCase[Literal["cameras", "pixels", "power_mw", "data_rate_kbit_s"]]
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-Several = Annotated[tuple[T, ...], BeforeValidator(_listed)]
 
 
 class SourceChoice(Record):
@@ -75,16 +65,6 @@ class Search(Record):
     window: int = Field(default=8, ge=1, le=4096)  # trials in flight; it changes the results
     contenders: int = Field(default=16, ge=1, le=1000)
     finalists: int = Field(default=8, ge=1, le=1000)
-
-
-class Sweep(Record):
-    """Every combination of the listed values; an empty list keeps each layout's own."""
-
-    layouts: Several[Annotated[Layout, named(Layout)]] = ()
-    cameras: Several[Count] = ()  # every subset with this many of a layout's cameras
-    resolution_px: Several[SearchedSide] = ()
-    fov_deg: Several[FieldOfView] = ()
-    sensors: Several[SensorReference] = ()
 
 
 class Study(Document):
