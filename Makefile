@@ -18,7 +18,6 @@ lint: .venv/ready
 # `make bench ONLY=rendering` runs one of them.
 ONLY ?= rendering agreement training detection unityeyes captures prediction tablet validation study
 bench: .venv/ready
-	$(BIN)/pip install --quiet --constraint constraints.txt scikit-image
 	for name in $(ONLY); do OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/$$name.py || exit 1; done
 
 gallery: .venv/ready

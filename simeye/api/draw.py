@@ -23,6 +23,8 @@ def draw(layout: LayoutLike, out: str | Path, *, wearer: int | None = None, seed
         raise InputError(f"{out}: name a .png for a picture, or a .glb for the wearer's meshes.")
     storage.require_unused(out)
     rig = assemble(Layout.load(layout))
+    if rig.layout.tablet:
+        raise InputError(f"{rig.layout.name}: is a tablet, and only glasses are drawn on a face.")
     person = NOMINAL if wearer is None else draw_wearer(options.seed, REPORTING, wearer - 1)
     storage.write(
         out, wearer_glb(person) if out.suffix.lower() == ".glb" else encoded(portrait(rig, person))

@@ -6,7 +6,9 @@ from pathlib import Path
 from simeye.api.options import ConditionsLike, LayoutLike, Options
 from simeye.dataset.dataset import ESTIMATES, Dataset
 from simeye.design import cost
+from simeye.design.layout import Layout
 from simeye.errors import InputError
+from simeye.estimators import resolved
 from simeye.evaluation import buildability
 from simeye.evaluation.cluster import cores
 from simeye.evaluation.intervals import Error
@@ -47,6 +49,7 @@ def evaluate(
     layout: LayoutLike | None = None,
     *,
     capture: str | Path | None = None,
+    cropped: bool = False,
     conditions: ConditionsLike | None = None,
     renderer: str | None = None,
     subjects: int | None = None,
@@ -60,6 +63,7 @@ def evaluate(
     """Score a layout in simulation or, given `capture`, on a recording.
 
     With a capture and no layout, every camera is used whole, at 5x5 unless `resolution` is given.
+    `cropped` says that a front camera's images are already eyes.
     `workers` is the number of threads, and does not change the result.
     """
     simulating = {
@@ -84,13 +88,19 @@ def evaluate(
         data, spent = options.simulator().dataset(design), cost.cost(rig)
         source = f"simulation ({options.conditions.name})"
         problems = tuple(problem.message for problem in buildability.problems(rig))
-        notes = (*(f"{c.name}: {cost.readout(c)}" for c in rig.cameras), *buildability.notes(rig))
+        notes = (
+            *(f"{c.name}: {cost.readout(c)}" for c in rig.cameras),
+            *data.problems,
+            *buildability.notes(rig),
+        )
     else:
         for name in (name for name, value in simulating.items() if value is not None):
             raise InputError(f"--{name} sets up a simulation, and does not apply to --capture.")
-        recording = Recording.open(capture)
-        design = options.layout(recording.whole_layout() if layout is None else layout)
-        data, spent, source = recording.dataset(design), cost.count(design), str(capture)
+        recording = Recording.open(capture, cropped)
+        options = options.changed(estimator=resolved(options.estimator, recording.data))
+        given = None if layout is None else Layout.load(layout)
+        design, data = recording.prepared_for(options.estimator, given, options.resolution)
+        spent, source = cost.count(design), str(capture)
         problems, notes = (), capture_notes(data)
     try:
         result = score(

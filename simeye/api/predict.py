@@ -3,9 +3,11 @@
 import math
 from collections.abc import Generator
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from importlib import import_module
 from itertools import chain, islice
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple, TextIO
 
 import numpy as np
@@ -13,14 +15,19 @@ import numpy as np
 from simeye import storage
 from simeye.arrays import Array
 from simeye.dataset.dataset import Dataset
+from simeye.design.estimators import is_for_screens
+from simeye.design.layout import WHOLE_IMAGE
 from simeye.errors import InputError
-from simeye.evaluation.scoring import ABSTAINED
 from simeye.hardware import cameras as feeds
 from simeye.hardware.model import Input, Model
 from simeye.sources.media import FileImages, video_clock
 from simeye.sources.recording import open_dataset
 
-COLUMNS = {"deg": ("yaw_deg", "pitch_deg"), "px": ("x_px", "y_px"), "cm": ("x_cm", "y_cm")}
+COLUMNS = {
+    "deg": ("yaw_deg", "pitch_deg"),
+    "px": ("screen_x_px", "screen_y_px"),
+    "cm": ("screen_x_cm", "screen_y_cm"),
+}
 OFTEN = 0.25  # of frames; blinks alone are rarer
 STALE_S = 0.1  # a live camera whose newest frame is older is waited for
 
@@ -40,6 +47,7 @@ class _Moment(NamedTuple):
     gaze: Array
     why_not: str
     unfamiliar: bool
+    raw: Array  # before the temporal filter, which only screen estimators have
 
 
 def predict(
@@ -78,16 +86,18 @@ def predict(
         if isinstance(out, str | Path):
             Path(out).parent.mkdir(parents=True, exist_ok=True)
             out = stack.enter_context(Path(out).open("w", encoding="utf-8", newline=""))
-        header = ("frame", "time_s", *COLUMNS[model.header.unit], "unfamiliar", "left_out")
+        columns, filtered = COLUMNS[model.header.unit], is_for_screens(model.header.estimator)
+        raw_columns = [f"raw_{name}" for name in columns] * filtered
+        header = ("frame", "time_s", *columns, *raw_columns, "unfamiliar", "left_out")
         out.write(storage.csv_text([header]))
         with suppress(*[KeyboardInterrupt] * live):
             for moment in chain(first, moments):
                 known = bool(np.isfinite(moment.gaze).all())
                 numbers = [
                     round(n, 5) if math.isfinite(n) else ""
-                    for n in (moment.time_s, *moment.gaze.tolist())
+                    for n in (moment.time_s, *moment.gaze.tolist(), *moment.raw.tolist() * filtered)
                 ]
-                why = "" if known else moment.why_not or ABSTAINED
+                why = "" if known else moment.why_not or model.estimator.abstains_because
                 flag = int(moment.unfamiliar) if judges else ""
                 out.write(storage.csv_text([(frames, *numbers, flag, why)]))
                 frames, estimates = frames + 1, estimates + known
@@ -112,13 +122,20 @@ def predict(
 def _recorded(
     model: Model, data: Dataset, times: Array | None, origin: object
 ) -> Generator[_Moment, None, None]:
+    data = data if times is None else replace(data, time_s=times)
     try:
-        gaze, why_not, unfamiliar = model.run(data)
+        raw, why_not, unfamiliar = model.run(data)
     except InputError as error:
         raise InputError(f"{origin}: {error}") from None
-    times = data.time_s if times is None else times
-    seconds = [math.nan] * len(data) if times is None else times.tolist()
-    yield from map(_Moment, seconds, gaze, why_not.tolist(), unfamiliar.tolist())
+    gaze = raw
+    if is_for_screens(model.header.estimator):
+        gaze = _tracking().smoothed(model.estimator, data, raw)
+    seconds = [math.nan] * len(data) if data.time_s is None else data.time_s.tolist()
+    yield from map(_Moment, seconds, gaze, why_not.tolist(), unfamiliar.tolist(), raw)
+
+
+def _tracking() -> ModuleType:
+    return import_module("simeye.estimators.tablet.tracker")
 
 
 def _filmed(
@@ -149,6 +166,10 @@ def _live(
     model: Model, sources: feeds.CameraSources, seconds: float | None
 ) -> Generator[_Moment, None, None]:
     """Always the newest frames, so a slow estimator skips some and never falls behind."""
+    first, *more = model.header.inputs
+    whole = (first.resolution_px, first.crop) == (first.native_px, WHOLE_IMAGE) and not more
+    follows = is_for_screens(model.header.estimator) and whole and not model.header.cropped
+    tracker = _tracking().Tracker(model.estimator) if follows else None
     with feeds.opened(sources, np.asarray, kept_s=0) as running:
         time_s = feeds.now_s()
         end_s = time_s + (seconds or math.inf)
@@ -157,6 +178,11 @@ def _live(
             times, frames = leader.frames(time_s)
             time_s = float(times[-1])
             newest = [frames[-1], *(feed.frames(time_s - STALE_S)[1][-1] for feed in others)]
-            upright = map(Input.upright, model.header.inputs, newest)
-            gaze, unfamiliar = model.moment(list(upright))
-            yield _Moment(time_s, gaze, "", unfamiliar)
+            upright = list(map(Input.upright, model.header.inputs, newest))
+            if tracker:
+                first.require_size(upright[0].shape[1::-1])
+                found = tracker(upright[0], time_s)
+                yield _Moment(time_s, found.point, found.reason, False, found.unfiltered)
+            else:
+                gaze, unfamiliar = model.moment(upright)
+                yield _Moment(time_s, gaze, "", unfamiliar, gaze)

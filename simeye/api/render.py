@@ -14,9 +14,10 @@ from simeye.dataset import shards
 from simeye.design.rig import Rig
 from simeye.errors import InputError
 from simeye.evaluation import buildability
-from simeye.evaluation.cluster import start_workers
+from simeye.evaluation.cluster import model_digest, start_workers
 from simeye.render.tracer import PARTS
 from simeye.render.truth import PUPIL_STATES
+from simeye.results.journal import journal
 from simeye.sources.plain import LABELS_FILE
 from simeye.sources.synthesis import Synthesis
 
@@ -53,7 +54,10 @@ def render_dataset(
     scheduler: "str | Client | None" = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Rendering:
-    """Write a labelled data set, as `shards` or as a `plain` capture, and a contact sheet."""
+    """Write a labelled data set, as `shards` or as a `plain` capture, and a contact sheet.
+
+    An interrupted one is finished by the same call.
+    """
     if format not in ("shards", "plain"):
         raise InputError(f"--format is shards or plain, not '{format}'.")
     options = Options.of(
@@ -67,30 +71,55 @@ def render_dataset(
     )
     out, design, simulator = Path(out), options.layout(layout), options.simulator()
     rig = buildability.refuse_nonsense(design)
-    storage.require_unused(out)
+    if design.tablet:
+        raise InputError(
+            f"{design.name}: data sets are rendered for glasses only, and this is a tablet."
+        )
     synthesis = Synthesis(simulator, design, "plain" if format == "plain" else "shards")
     spans, states = synthesis.spans(), simulator.wearing(0)[1]
     sample = states[:: len(states) // SHEET_FRAMES][:SHEET_FRAMES]
     views = pictures.simulated_views(rig, options.conditions, sample, options.renderer)
 
-    rows: list[list[object]] = []
-    seen = {camera.name: Counter[str]() for camera in rig.cameras}
-    with start_workers(
-        workers or (1 if len(spans) < PIECES_WORTH_A_CLUSTER else None), scheduler
-    ) as pool:
-        shared, running, ahead = pool.share(synthesis), deque[Any](), 3 * (pool.count - 1)
-        for index in range(len(spans) + ahead):
-            if index < len(spans):
-                running.append(pool.submit(Synthesis.piece, shared, index, *spans[index]))
-            if index >= ahead:
-                piece = running.popleft().result()
-                storage.write_many(out, piece.files)
-                rows += piece.rows[bool(rows) :]
-                for name, counts in piece.pupil_states.items():
-                    seen[name] += counts
-                progress(index - ahead + 1, len(spans))
+    request = {"layout": design.toml(), "meshes": [mesh.digest for mesh in design.frame.meshes]}
+    request |= {"options": options.model_copy(update={"workers": None}).model_dump_json()}
+    with journal(out, request | {"format": format, "code": model_digest()}) as done:
+        todo = [index for index in range(len(spans)) if index not in done]
+        few = len(todo) < PIECES_WORTH_A_CLUSTER
+        with start_workers(workers or (1 if few else None), scheduler) as pool:
+            shared, ahead = pool.share(synthesis), 3 * (pool.count - 1)
+            running = deque[tuple[int, Any]]()
+            for step in range(len(todo) + ahead):
+                for index in todo[step : step + 1]:
+                    running.append(
+                        (index, pool.submit(Synthesis.piece, shared, index, *spans[index]))
+                    )
+                if step >= ahead:
+                    index, future = running.popleft()
+                    piece = future.result()
+                    storage.write_many(out, piece.files)
+                    done.add(index, {"rows": piece.rows, "pupil": piece.pupil_states})
+                    progress(len(spans) - len(todo) + step - ahead + 1, len(spans))
+        return _finished(
+            out, rig, options, format, [done[i] for i in range(len(spans))], spans, views
+        )
 
-    total = simulator.wearers * simulator.protocol.frames
+
+def _finished(
+    out: Path,
+    rig: Rig,
+    options: Options,
+    format: str,
+    pieces: list[Any],
+    spans: list[tuple[int, slice]],
+    views: list[pictures.CameraViews],
+) -> Rendering:
+    """Writes last the file by which the folder is recognised."""
+    rows = [row for index, piece in enumerate(pieces) for row in piece["rows"][bool(index) :]]
+    seen = {
+        camera.name: sum((Counter(piece["pupil"][camera.name]) for piece in pieces), Counter[str]())
+        for camera in rig.cameras
+    }
+    total = sum(span.stop - span.start for _, span in spans)
     result = Rendering(
         folder=str(out),
         format=format,

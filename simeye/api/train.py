@@ -12,8 +12,9 @@ from simeye.dataset import splits
 from simeye.dataset.dataset import ESTIMATES, Dataset
 from simeye.design.estimators import calibration_targets
 from simeye.design.files import suggestion
+from simeye.design.layout import Layout
 from simeye.errors import InputError
-from simeye.estimators import estimator_class
+from simeye.estimators import estimator_class, resolved
 from simeye.estimators.base import PixelRegressor
 from simeye.evaluation.cluster import cores
 from simeye.evaluation.intervals import Error
@@ -45,6 +46,7 @@ def train(
     capture: str | Path,
     out: str | Path,
     onnx: str | Path | None = None,
+    cropped: bool = False,
     subject: str | None = None,
     all_subjects: bool = False,
     resolution: int | None = None,
@@ -65,12 +67,14 @@ def train(
             f"{options.estimator} reads labels as it predicts, so it is only for evaluation. "
             "Train --estimator screen on that person's frames."
         )
-    kind = estimator_class(options.estimator)
+    recording = Recording.open(capture, cropped)
+    options = options.changed(estimator=resolved(options.estimator, recording.data))
+    kind, given = (
+        estimator_class(options.estimator),
+        None if layout is None else Layout.load(layout),
+    )
     _check_outputs(Path(out), None if onnx is None else Path(onnx), options.estimator)
-    recording = Recording.open(capture)
-    design = options.layout(recording.whole_layout() if layout is None else layout)
-    own_pixels = kind.full_resolution and layout is None and resolution is None
-    whole = recording.data if own_pixels else recording.dataset(design)
+    whole = recording.prepared_for(options.estimator, given, options.resolution)[1]
     try:
         data = whole.select(_rows(whole, subject, all_subjects))
         row = int(whole.usable.argmax())
@@ -92,6 +96,7 @@ def train(
         header = Header(
             estimator=fitted.name,
             unit=data.unit,
+            cropped=cropped,
             inputs=inputs,
             subjects=tuple(map(str, people)),
             error=str(tested.error),

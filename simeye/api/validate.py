@@ -16,14 +16,14 @@ from simeye.dataset import splits
 from simeye.dataset.dataset import Dataset
 from simeye.design.layout import Layout
 from simeye.errors import InputError
-from simeye.estimators import SCREENING
+from simeye.estimators import SCREENING, estimator_class
 from simeye.evaluation import buildability
 from simeye.evaluation.cluster import cores
 from simeye.evaluation.intervals import Error
 from simeye.evaluation.scoring import Score, score
 from simeye.hardware import validation
 from simeye.hardware.diagnosis import Pairs, diagnose
-from simeye.hardware.replica import Replica, likely_conditions, thinned, typical_person
+from simeye.hardware.replica import Replica, likely_conditions, on_screen, thinned, typical_person
 from simeye.hardware.validation import Validation
 from simeye.results.folder import REPORT_FILE
 from simeye.sources.recording import Recording
@@ -45,6 +45,7 @@ def validate(
     capture: str | Path,
     out: str | Path | None = None,
     *,
+    cropped: bool = False,
     conditions: ConditionsLike | None = None,
     renderer: str | None = None,
     subjects: int | None = None,
@@ -67,10 +68,12 @@ def validate(
     if out is not None:
         storage.require_unused(Path(out))
     design = options.layout(layout)
-    recording = Recording.open(capture).named_as(design)
+    recording = Recording.open(capture, cropped).named_as(design)
     buildability.refuse_nonsense(design)
-    recording.dataset(design)  # a camera that is missing is reported before any work
-    if conditions is None:
+    recording.sizes_in_view(design)  # a camera that is missing is reported before any work
+    if design.tablet:
+        options = options.changed(estimator="screen" if options.estimator == "auto" else None)
+    elif conditions is None:
         usable = recording.data.select(recording.data.usable)
         options = options.changed(conditions=likely_conditions(recording.path, usable))
     try:
@@ -86,10 +89,17 @@ def validate(
 def _validated(
     layout: Layout, whole: Recording, options: Options, progress: Callable[[int, int], None]
 ) -> tuple[Validation, list[Pairs]]:
+    if layout.tablet:
+        whole = replace(whole, data=on_screen(whole.data, layout.tablet))
     usable = whole.data.select(whole.data.usable)
     split = options.split or splits.default_split(whole.data)
     recording = replace(whole, data=thinned(usable, options.frames or DEFAULT_FRAMES))
-    data, threads = recording.dataset(layout).loaded(), options.workers or cores()
+    data, threads = (
+        recording.prepared_for(options.estimator, layout, None)[1],
+        options.workers or cores(),
+    )
+    if not estimator_class(options.estimator).full_resolution:
+        data = data.loaded()
     replica = Replica.of(
         typical_person(data),
         layout,
@@ -103,7 +113,7 @@ def _validated(
         return score(data, estimator, split, options.seed, threads)
 
     def quick(data: Dataset) -> Error:
-        return scored(data, SCREENING).error
+        return scored(data, options.estimator if layout.tablet else SCREENING).error
 
     progress(0, STEPS)
     measured = scored(data, options.estimator)
@@ -115,10 +125,15 @@ def _validated(
     )
     expected = validation.predicted_range(predicted, measured.evidence.subjects)
     progress(2, STEPS)
-    by_resolution = validation.by_resolution(recording.held_in_memory(HELD_SIDE_PX), layout, quick)
-    by_cameras = validation.by_cameras(data, quick)
+    is_single = layout.tablet and len(layout.cameras) == 1
+    by_cameras = () if is_single else validation.by_cameras(data, quick)
+    by_resolution = (
+        ()
+        if layout.tablet
+        else validation.by_resolution(recording.held_in_memory(HELD_SIDE_PX), layout, quick)
+    )
     progress(3, STEPS)
-    diagnosis, pairs = diagnose(whole, layout, replica)
+    diagnosis, pairs = (None, []) if layout.tablet else diagnose(whole, layout, replica)
     progress(4, STEPS)
 
     notes = list(capture_notes(whole.data))
@@ -157,7 +172,8 @@ def rank(
     count = max(len(layouts), len(captures))
     if {len(layouts), len(captures)} - {1, count}:
         raise InputError(
-            f"{len(layouts)} layouts and {len(captures)} captures do not pair up. Give one of either, or as many of each."
+            f"{len(layouts)} layouts and {len(captures)} captures do not pair up. Give one of "
+            "either, or as many of each."
         )
     storage.require_unused(Path(out))
     designs = [Layout.load(layout) for layout in layouts]

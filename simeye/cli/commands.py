@@ -29,12 +29,17 @@ Conditions = Annotated[
 ]
 Renderer = Annotated[str | None, Option(help="raytrace (the default) or pyrender.")]
 Estimator = Annotated[
-    str | None, Option(help="auto (the default), network, kernel-ridge, invisibleeye or knn.")
+    str | None,
+    Option(
+        help="auto (the default), network, kernel-ridge, invisibleeye, knn, pupil, pupil-7, "
+        "screen, screen-N or tabletgaze."
+    ),
 ]
 Split = Annotated[str | None, Option(help="target, session, subject, time, given or random.")]
 Subjects = Annotated[int | None, Option(help="Simulated wearers.")]
 Frames = Annotated[int | None, Option(help="Frames per wearer, training and test together.")]
 Resolution = Annotated[int | None, Option(help="Make every camera N x N.")]
+Cropped = Annotated[bool, Option("--cropped", help="A front camera's images are already eyes.")]
 Seed = Annotated[int, Option(help="Every random draw descends from it.")]
 Workers = Annotated[int | None, Option(help="How many cores to use; all by default.")]
 Scheduler = Annotated[str | None, Option(help="The address of a Dask scheduler to run on.")]
@@ -88,6 +93,7 @@ def evaluate(
         str | None, Argument(help="A layout file, or a shipped name such as one-below.")
     ] = None,
     capture: Capture = None,
+    cropped: Cropped = False,
     conditions: Conditions = None,
     renderer: Renderer = None,
     subjects: Subjects = None,
@@ -101,7 +107,8 @@ def evaluate(
 ) -> None:
     """Score a layout in simulation, or on a recording."""
     result = simeye.evaluate(
-        layout, capture=capture, conditions=conditions, renderer=renderer, subjects=subjects,
+        layout, capture=capture, cropped=cropped, conditions=conditions, renderer=renderer,
+        subjects=subjects,
         frames=frames, resolution=resolution, estimator=estimator, split=split, seed=seed,
         workers=workers,
     )  # fmt: skip
@@ -126,7 +133,7 @@ def render(
     json: Json = False,
 ) -> None:
     """Write a labelled data set and a contact sheet."""
-    with output.progress("Stopped. The data set is not complete.") as show:
+    with output.progress("Stopped. The same command finishes the data set.") as show:
         result = simeye.render_dataset(
             layout, out, format=format, conditions=conditions, renderer=renderer,
             subjects=subjects, frames=frames, resolution=resolution, seed=seed, workers=workers,
@@ -171,6 +178,7 @@ def validate(
     more_captures: Annotated[
         list[Path] | None, Option("--capture", help="Another capture to rank; may be repeated.")
     ] = None,
+    cropped: Cropped = False,
     conditions: Annotated[
         str | None, Option(help="By default lab for fixed targets, and otherwise mobile.")
     ] = None,
@@ -191,7 +199,8 @@ def validate(
         options = {
             "conditions": conditions, "renderer": renderer, "subjects": subjects, "frames": frames,
             "resolution": resolution, "estimator": estimator, "split": split, "seed": seed,
-            "workers": workers, "progress": lambda done, total: show("validating", done, total, None),
+            "workers": workers, "cropped": cropped,
+            "progress": lambda done, total: show("validating", done, total, None),
         }  # fmt: skip
         if more_layouts or more_captures:
             result = simeye.rank(

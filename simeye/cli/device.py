@@ -115,6 +115,7 @@ def train(
         str | None, Argument(help="Picks cameras, crops and resolutions; all at 5x5 by default.")
     ] = None,
     onnx: Annotated[Path | None, Option(help="Also write the model to this ONNX file.")] = None,
+    cropped: Annotated[bool, Option("--cropped", help="The images are already eyes.")] = False,
     subject: Annotated[str | None, Option(help="Whose frames to use.")] = None,
     all_subjects: Annotated[
         bool, Option("--all-subjects", help="Fit one model to everyone in the capture.")
@@ -132,6 +133,7 @@ def train(
     result = train(
         layout, capture=capture, out=out, onnx=onnx, subject=subject, all_subjects=all_subjects,
         resolution=resolution, estimator=estimator, split=split, seed=seed, workers=workers,
+        cropped=cropped,
     )  # fmt: skip
     rows: list[tuple[str, object]] = [
         ("Wrote", " and ".join(filter(None, (result.file, result.onnx)))),

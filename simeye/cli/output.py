@@ -156,7 +156,8 @@ def ranking(result: Ranking) -> str:
     rows: list[tuple[str, object]] = [
         (
             f"{place}.",
-            f"{v.layout} on {v.capture}: measured {v.measured}; predicted {v.predicted.mean:.2f} (rank {rank}); {v.verdict}",
+            f"{v.layout} on {v.capture}: measured {v.measured}; predicted "
+            f"{v.predicted.mean:.2f} (rank {rank}); {v.verdict}",
         )
         for place, (v, rank) in enumerate(
             zip(result.validations, result.predicted_ranks, strict=True), 1

@@ -59,6 +59,8 @@ def front_figure(
 
 def layouts_figure(rigs: Sequence[Rig]) -> go.Figure:
     """The nominal face with the first rig; the others' traces are hidden, each `meta` a list of owners."""
+    if rigs[0].layout.tablet:
+        return _tablets_figure(rigs)
     figure = go.Figure(layout=style.LAYOUT)
     for name, solid in wearer_meshes(NOMINAL, 1).items():
         if not name.endswith("lashes"):
@@ -100,6 +102,35 @@ def layouts_figure(rigs: Sequence[Rig]) -> go.Figure:
         },
         showlegend=False,
         margin={"l": 0, "r": 0, "t": 0, "b": 0},
+    )
+
+
+def _tablets_figure(rigs: Sequence[Rig]) -> go.Figure:
+    figure = go.Figure(layout=style.LAYOUT)
+    for index, rig in enumerate(rigs):
+        assert rig.layout.tablet is not None
+        screen = np.array(rig.layout.tablet.screen_mm)
+        body = trimesh.creation.box(
+            (*(screen + 2 * rig.layout.tablet.bezel_mm), 7)
+        ).apply_translation([0, 0, -4.5])
+        slabs = [
+            _surface(body, color=style.FRAME),
+            _surface(trimesh.creation.box((*screen, 1)), color=style.COLOURS[5]),
+        ]
+        figure.add_traces(
+            [t.update(meta=[index], visible=index == 0) for t in (*slabs, *_rig_traces(rig))]
+        )
+    hidden = {"visible": False}
+    camera = {"up": {"x": 0, "y": 1, "z": 0}, "eye": {"x": 0.9, "y": 0.4, "z": 1.9}}
+    scene = {
+        "xaxis": hidden,
+        "yaxis": hidden,
+        "zaxis": hidden,
+        "aspectmode": "data",
+        "camera": camera,
+    }
+    return figure.update_layout(
+        scene=scene, showlegend=False, margin={"l": 0, "r": 0, "t": 0, "b": 0}
     )
 
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from simeye.arrays import Array
-from simeye.design.conditions import Conditions
+from simeye.design.conditions import Conditions, Protocol
 from simeye.design.layout import Layout
 from simeye.design.rig import Rig
 from simeye.eye.states import States, posed
@@ -16,6 +16,7 @@ from simeye.render.camera import SimulatedCamera
 from simeye.render.sensor import SensorModel
 from simeye.render.view import Quality, View
 from simeye.sources.recording import Recording
+from simeye.sources.simulator import REPORTING, Simulator
 
 SHARP_SIDE_PX = 192
 GAZES_DEG = ((-20, 0), (0, 0), (20, 0), (0, 15), (0, -15))
@@ -51,6 +52,8 @@ def simulated_views(
     rig: Rig, conditions: Conditions, states: States | None = None, renderer: str = "raytrace"
 ) -> list[CameraViews]:
     """Without noise. By default of the nominal wearer, looking in GAZES_DEG."""
+    if rig.layout.tablet:
+        return _tablet_views(rig.layout, conditions)
     if states is None:
         lux = float(np.sqrt(np.prod(conditions.ambient_lux)))
         infrared = lux / 1000 * conditions.infrared_w_m2_per_klux
@@ -77,6 +80,26 @@ def simulated_views(
             CameraViews(camera.name, *(displayed(np.moveaxis(level, 1, -1)) for level in levels))
         )
     return views
+
+
+def _tablet_views(layout: Layout, conditions: Conditions) -> list[CameraViews]:
+    """One eye of a simulated user, through a fine version of each camera and through the real one."""
+    simulator = Simulator(conditions, Protocol(frames=60), REPORTING, 1)
+    finest = [
+        c.changed(resolution_px=c.sensor.native_px, fov_deg=c.fov_deg and c.fov_deg * 0.999)
+        for c in layout.cameras
+    ]
+    sharp, true = (
+        simulator.dataset(each) for each in (layout.changed(cameras=tuple(finest)), layout)
+    )
+    rows = true.spread_out()
+    return [
+        CameraViews(
+            left.removesuffix("-left"),
+            *(displayed(d.images[left].read(rows)[..., None]) for d in (sharp, true)),
+        )
+        for _, left in true.stacks
+    ]
 
 
 def recorded_views(recording: Recording, layout: Layout) -> list[CameraViews]:

@@ -71,7 +71,8 @@ def subsets_figure(result: Validation) -> go.Figure:
     figure = _figure(f"Measured error ({result.measured.unit})", "")
     figure.add_bar(
         x=[v.error.mean for v in ranked], y=[style.text(" + ".join(v.cameras)) for v in ranked],
-        error_x=style.bars([v.error for v in ranked]), orientation="h", marker_color=style.COLOURS[5], width=0.5,
+        error_x=style.bars([v.error for v in ranked]), orientation="h",
+        marker_color=style.COLOURS[5], width=0.5,
     )  # fmt: skip
     return figure.update_layout(yaxis_type="category")
 
@@ -91,7 +92,8 @@ def error_map_figure(result: Validation) -> go.Figure:
     figure = _figure(*titles)
     figure.add_scatter(
         x=x, y=y, mode="markers", customdata=[cell.frames for cell in cells],
-        marker={"color": errors, "colorscale": "Viridis", "cmin": 0, "size": 24, "symbol": "square", "colorbar": {"title": unit, "thickness": 12}},
+        marker={"color": errors, "colorscale": "Viridis", "cmin": 0, "size": 24, "symbol": "square",
+                "colorbar": {"title": unit, "thickness": 12}},
         hovertemplate="%{marker.color:.2f} over %{customdata} frames<extra></extra>",
     )  # fmt: skip
     return (
@@ -102,11 +104,9 @@ def error_map_figure(result: Validation) -> go.Figure:
 
 
 def validation_report(result: Validation, pairs: Sequence[Pairs]) -> str:
-    plots = {
-        "comparison": comparison_figure([result]),
-        "map": error_map_figure(result),
-        "subsets": subsets_figure(result),
-    }
+    plots = {"comparison": comparison_figure([result]), "map": error_map_figure(result)}
+    if result.by_cameras:
+        plots["subsets"] = subsets_figure(result)
     if result.by_resolution:
         plots["resolution"] = resolution_figure(result)
     views = [

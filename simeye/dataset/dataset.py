@@ -15,6 +15,7 @@ from simeye.errors import InputError
 Unit: TypeAlias = Literal["deg", "px", "cm"]
 UNLABELLED, UNREADABLE, BLINK = "no label", "unreadable image", "blink"
 SIMULATED, TARGETS, MARKER, ESTIMATES = "simulation", "targets", "scene marker", "device estimates"
+CROPPED = "cropped"  # a column of `extras`: the images are a front camera's, cut down to the eyes
 NO_LABELS = "none"
 MAX_VALUES_IN_MEMORY = 500_000_000
 _COLUMNS = ("labels", "subject", "session", "left_out", "target", "time_s", "held_out")

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, model_validator
 
 from simeye.design.files import (
     AnyCase,
@@ -16,6 +16,7 @@ from simeye.design.files import (
 )
 from simeye.design.frame import Frame, FrameReference
 from simeye.design.sensor import Sensor, SensorReference, Side
+from simeye.design.tablet import Tablet
 
 MAX_CAMERAS = 64
 MAX_LIGHTS = 32
@@ -94,11 +95,24 @@ class Layout(Document):
 
     name: Name = "layout"
     frame: FrameReference = Field(default_factory=lambda: Frame.shipped("classic"))
+    tablet: Tablet | None = None  # makes the mount a tablet, and not the frame
     coordinates: AnyCase[Literal["mount", "cad"]] = "mount"
     gaze_origin_mm: Vector | None = None  # the scene camera; between the eyes by default
     cameras: tuple[Camera, ...] = Field(alias="camera", min_length=1, max_length=MAX_CAMERAS)
     # None puts a light beside each infrared camera; an empty list means no light at all.
     lights: tuple[Light, ...] | None = Field(default=None, alias="light", max_length=MAX_LIGHTS)
+
+    @classmethod
+    def _expand(cls, table: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        """A tablet's cameras see visible light unless they say otherwise."""
+        if table.get("tablet") is None or not isinstance(table.get("camera"), list):
+            return table
+        defaults = {"band": "visible", "sensor": "tablet-front"}
+        cameras = [
+            defaults | {k.lower(): v for k, v in c.items()} if isinstance(c, dict) else c
+            for c in table["camera"]
+        ]
+        return table | {"camera": cameras}
 
     @model_validator(mode="after")
     def _check(self) -> Self:

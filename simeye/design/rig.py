@@ -13,6 +13,7 @@ from simeye.design.frame import Frame
 from simeye.design.intrinsics import Intrinsics
 from simeye.design.layout import TWIN_SUFFIX, Camera, Layout, Light
 from simeye.design.sensor import Lens, Sensor, native_intrinsics
+from simeye.design.tablet import VIEWING_DISTANCE_MM
 from simeye.errors import InputError
 
 MAX_REACH_MM = 3000.0
@@ -114,7 +115,7 @@ class Rig:
             light
             for light in self.lights
             if (light.spec.wavelength_nm > VISIBLE_LIMIT_NM) == infrared
-            and light.position_mm[0] * camera.side >= 0
+            and (self.layout.tablet or light.position_mm[0] * camera.side >= 0)
         )
 
 
@@ -127,6 +128,8 @@ def assemble(layout: Layout) -> Rig:
         if np.linalg.norm(place) > MAX_REACH_MM:
             raise ValueError(f"position_mm is over {MAX_REACH_MM:g} mm away. Use millimetres")
         target = geometry.nominal_pupil(geometry.side_of(place))
+        if layout.tablet:
+            target = place + np.array([0, 0, VIEWING_DISTANCE_MM])
         if part.look_at_mm is not None:
             target = geometry.transformed(to_mount, part.look_at_mm)
         if np.linalg.norm(target - place) < 1e-6:
@@ -149,7 +152,7 @@ def assemble(layout: Layout) -> Rig:
             kind = type(part).__name__.lower()
             raise InputError(f"{layout.name}: {kind} '{part.name}': {error}.") from None
     if layout.lights is None:
-        lights = [_light_beside(camera) for camera in cameras if camera.spec.band == "infrared"]
+        lights = [_light_beside(c, layout) for c in cameras if c.spec.band == "infrared"]
     origin = layout.gaze_origin_mm
     gaze_origin = np.zeros(3) if origin is None else geometry.transformed(to_mount, origin)
     return Rig(layout, tuple(cameras), tuple(lights), gaze_origin)
@@ -173,9 +176,11 @@ def _place_light(spec: Light, place: Array, target: Array) -> list[PlacedLight]:
     return [light, twin] if spec.mirror else [light]
 
 
-def _light_beside(camera: PlacedCamera) -> PlacedLight:
+def _light_beside(camera: PlacedCamera, layout: Layout) -> PlacedLight:
     """Next to the camera along the rim, which runs around the eye."""
     pupil = geometry.nominal_pupil(camera.side)
+    if layout.tablet:
+        pupil = np.array([0, 0, VIEWING_DISTANCE_MM])
     around = np.cross([0.0, 0.0, camera.side], camera.position_mm - pupil)
     along = geometry.unit(around) if around.any() else np.array([camera.side, 0.0, 0.0])
     place = camera.position_mm + along * (camera.radius_mm + LIGHT_GAP_MM)

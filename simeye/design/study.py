@@ -24,8 +24,9 @@ from simeye.design.files import (
 )
 from simeye.design.frame import Frame, FrameReference
 from simeye.design.layout import Band, FieldOfView, Readout
-from simeye.design.sensor import Sensor, SensorReference
+from simeye.design.sensor import Sensor, SensorReference, Side
 from simeye.design.sweep import Count, SearchedSide, Sweep
+from simeye.design.tablet import Tablet
 
 MAX_TRIALS = 1_000_000
 Objective: TypeAlias = AnyCase[Literal["cameras", "pixels", "power_mw", "data_rate_kbit_s"]]
@@ -38,6 +39,7 @@ class SourceChoice(Record):
 class Space(Record):
     cameras: Range[Count] = (1, 4)  # twins count
     resolution_px: Range[SearchedSide] = (1, 20)
+    width_px: Range[Side] = (320, 1920)  # in place of resolution_px, on a tablet
     fov_deg: Range[FieldOfView] = (20.0, 80.0)
     aim_mm: float = Field(default=5.0, ge=0, le=20)  # how far from the pupil a camera may aim
     sensors: Several[SensorReference] = Field(
@@ -76,6 +78,7 @@ class Study(Document):
     renderer: RendererName = "raytrace"
     estimator: EstimatorName = "auto"  # for contenders; screening uses kernel ridge
     frame: FrameReference = Field(default_factory=lambda: Frame.shipped("classic"))
+    tablet: Tablet | None = None  # searches its bezel, and not the frame
     source: SourceChoice = Field(default_factory=SourceChoice)
     space: Space = Field(default_factory=Space)
     budget: Budget = Field(default_factory=Budget)

@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from simeye.dataset.dataset import CROPPED, Dataset
 from simeye.design.estimators import is_for_screens
 from simeye.estimators.base import Estimator
 
@@ -14,7 +15,17 @@ _CLASSES = {
     "pupil": ("pupil_polynomial", "PupilPolynomial"),
     "pupil-7": ("pupil_polynomial", "SeventhOrder"),
 }
+MIN_FRONT_PX = 320
 SCREENING = "kernel-ridge"
+
+
+def resolved(name: str, data: Dataset) -> str:
+    """For a front camera, `auto` means `screen`."""
+    is_large = any(max(images.size_px) >= MIN_FRONT_PX for images in data.images.values())
+    if name != "auto" or not (CROPPED in data.extras or is_large):
+        return name
+    is_front = import_module("simeye.estimators.tablet.front").is_front_camera(data)
+    return "screen" if is_front else name
 
 
 def estimator_class(name: str) -> type[Estimator]:

@@ -16,6 +16,7 @@ State: TypeAlias = dict[str, Array]
 
 class Estimator(ABC):
     name: str
+    abstains_because = "no estimate"
     full_resolution = False  # whether it wants a recording's own pixels when no layout is given
 
     def __init__(self, seed: int = 0) -> None:

@@ -10,6 +10,7 @@ from simeye.arrays import Array
 from simeye.design import geometry, mount
 from simeye.design.layout import Layout
 from simeye.design.rig import PlacedCamera, PlacedLight, Rig, assemble
+from simeye.design.tablet import Tablet
 from simeye.errors import InputError
 from simeye.eye.mesh import clearance_mm
 from simeye.eye.wearers import NOMINAL
@@ -33,7 +34,7 @@ class Problem:
 def refuse_nonsense(layout: Layout) -> Rig:
     """The rig, unless it makes no sense to simulate."""
     rig = assemble(layout)
-    for part in rig.parts:
+    for part in () if layout.tablet else rig.parts:
         where = f"{layout.name}: {_called(part)}: position_mm"
         if np.linalg.norm(part.position_mm) < 1:
             raise InputError(
@@ -58,6 +59,9 @@ def problems(rig: Rig) -> tuple[Problem, ...]:
             f"{_called(a)} and {_called(b)} overlap: {apart:.1f} mm apart, and need {needed:.1f}"
         )
         found.append(Problem("overlap", message, 1 - apart / needed))
+    if tablet := rig.layout.tablet:
+        found += [problem for part in parts for problem in _bezel_problems(tablet, part)]
+        return tuple(problem for problem in found if problem.excess > 0)
     for part, clearance in zip(parts, clearance_mm(NOMINAL, _positions(parts)), strict=True):
         found += _fit_problems(part, float(clearance))
     for camera in rig.cameras:
@@ -71,7 +75,7 @@ def notes(rig: Rig) -> tuple[str, ...]:
     found = [
         f"{_called(camera)} is {distance:.0f} mm from the frame, and needs a bracket"
         for camera, distance in zip(rig.cameras, distances, strict=True)
-        if distance > OFF_FRAME_MM + camera.radius_mm
+        if distance > OFF_FRAME_MM + camera.radius_mm and not rig.layout.tablet
     ]
     found += [
         f"{_called(camera)} has no light in its band, and sees by ambient light alone"
@@ -115,6 +119,24 @@ def _fit_problems(part: PlacedCamera | PlacedLight, clearance: float) -> list[Pr
     ]
 
 
+def _bezel_problems(tablet: Tablet, part: PlacedCamera | PlacedLight) -> list[Problem]:
+    past, name = tablet.past_screen_mm(part.position_mm), _called(part)
+    found = [
+        Problem("blocks view", f"{name} covers the screen", 1 - past / part.radius_mm),
+        Problem(
+            "overlap", f"{name} overhangs the bezel", (past + part.radius_mm) / tablet.bezel_mm - 1
+        ),
+    ]
+    return found + ([_pixel_problem(part)] if isinstance(part, PlacedCamera) else [])
+
+
+def _pixel_problem(camera: PlacedCamera) -> Problem:
+    message = "{} has only {:.0f}x{:.0f} native pixels in its view".format(
+        _called(camera), *camera.crop_px
+    )
+    return Problem("too few native pixels", message, 0.99 - min(camera.native_per_pixel))
+
+
 def _camera_problems(rig: Rig, camera: PlacedCamera) -> list[Problem]:
     sight = geometry.nominal_pupil(camera.side) - camera.position_mm
     distance = float(np.linalg.norm(sight))
@@ -123,7 +145,7 @@ def _camera_problems(rig: Rig, camera: PlacedCamera) -> list[Problem]:
     off_aim = float(geometry.angle_between(sight, camera.mount_from_camera[:3, 2]))
     ray = sight[None] / distance
     to_frame = float(mount.first_hits(rig.frame, camera.position_mm + ray * SEAT_MM, ray)[0])
-    name, (across, down) = _called(camera), camera.native_per_pixel
+    name = _called(camera)
     return [
         Problem(
             "cannot see eye",
@@ -135,9 +157,5 @@ def _camera_problems(rig: Rig, camera: PlacedCamera) -> list[Problem]:
             f"the frame hides the pupil from {name}",
             float(to_frame + SEAT_MM < distance),
         ),
-        Problem(
-            "too few native pixels",
-            f"{name} has only {camera.crop_px[0]:.0f}x{camera.crop_px[1]:.0f} native pixels in its view",
-            0.99 - min(across, down),
-        ),
+        _pixel_problem(camera),
     ]

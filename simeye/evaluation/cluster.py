@@ -1,12 +1,15 @@
 """Running tasks on Dask workers, or in this process when there is only one."""
 
+import asyncio
 import logging
 import os
+import pickle
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from simeye.design.layout import Layout
 from simeye.errors import InputError
 from simeye.package import code_digest
 
@@ -40,7 +43,7 @@ class Workers:
 
     def submit(self, function: Callable[..., Result], *arguments: Any) -> "Future[Result]":
         future: Future[Result] = Future()
-        future.set_result(function(*arguments))
+        future.set_result(_explained(function, *arguments))
         return future
 
     def first_done(self, futures: list["Future[Any]"]) -> list["Future[Any]"]:
@@ -54,8 +57,11 @@ class DaskWorkers(Workers):
         self.count = max(len(client.nthreads()), 2)
 
     def share(self, value: Any) -> Any:
-        self.client.wait_for_workers(1)
-        return self.client.scatter([value], broadcast=True, hash=False)[0]
+        """As a task's result and not as scattered data, so it outlives the workers that hold it."""
+        import dask
+
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "8GB"}):
+            return self.submit(pickle.loads, pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
 
     def submit(self, function: Callable[..., Result], *arguments: Any) -> "Future[Result]":
         future = self.client.submit(_on_worker, model_digest(), function, *arguments, pure=False)
@@ -74,7 +80,39 @@ def _on_worker(digest: str, function: Callable[..., Result], *arguments: Any) ->
         raise InputError(
             "A worker runs another version of simeye. Install the same one everywhere."
         )
-    return function(*arguments)
+    return _explained(function, *arguments)
+
+
+def _explained(function: Callable[..., Result], *arguments: Any) -> Result:
+    try:
+        return function(*arguments)
+    except (InputError, OSError):
+        raise
+    except Exception as error:
+        subject = next((f" on {a.name}" for a in arguments if isinstance(a, Layout)), "")
+        raise InputError(
+            f"{function.__qualname__} failed{subject}: {type(error).__name__}: {error}. "
+            "Finished work is saved."
+        ) from error
+
+
+@contextmanager
+def _losses_explained() -> Iterator[None]:
+    from distributed import KilledWorker
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
+
+    try:
+        yield
+    except KilledWorker:
+        raise InputError(
+            "One task killed every worker that tried it, most likely for lack of memory. "
+            "Finished work is saved."
+        ) from None
+    except (CancelledError, asyncio.CancelledError, ClosedClientError, CommClosedError):
+        raise InputError(
+            "The Dask scheduler was lost. Finished work is saved, and the same command resumes."
+        ) from None
 
 
 @contextmanager
@@ -89,13 +127,14 @@ def start_workers(
     from distributed import Client, LocalCluster
 
     if isinstance(scheduler, Client):
-        yield DaskWorkers(scheduler)
+        with _losses_explained():
+            yield DaskWorkers(scheduler)
     elif scheduler is not None:
         try:
             client = Client(scheduler, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"{scheduler}: no Dask scheduler answers there ({error}).") from None
-        with client:
+        with client, _losses_explained():
             yield DaskWorkers(client)
     else:
         environment = dict(os.environ)  # Dask sets thread counts here for its workers to inherit
@@ -119,6 +158,7 @@ def start_workers(
                     silence_logs=logging.CRITICAL,
                 ) as cluster,
                 Client(cluster, set_as_default=False) as client,
+                _losses_explained(),
             ):
                 yield DaskWorkers(client)
         finally:

@@ -13,11 +13,10 @@ from simeye.arrays import Array
 from simeye.dataset import splits
 from simeye.dataset.dataset import Dataset, distance, groups_of
 from simeye.errors import InputError
-from simeye.estimators import estimator_class
+from simeye.estimators import estimator_class, resolved
 from simeye.evaluation.intervals import Error
 
 SEEN = "seen"  # an extra column of a Dataset: rows that may train a model but never test one
-ABSTAINED = "no estimate"
 
 
 @dataclass(frozen=True)
@@ -101,6 +100,7 @@ def score(
 
     Each model is trained on one thread, so the result does not depend on `threads`.
     """
+    estimator = resolved(estimator, data)
     kind = split or splits.default_split(data)
     people = [np.arange(len(data))] if kind == "subject" else groups_of(data.subject)
     pools = _thread_pools(estimator)
@@ -150,10 +150,13 @@ def _test_fold(
 ) -> _Tested:
     train, test = data.select(fold.train), data.select(fold.test)
     model = estimator_class(estimator)(seed).fit(train, codes[fold.train])
+    predicted = model.predict(test)
+    if not model.full_resolution and not np.isfinite(predicted).all():  # these never abstain
+        raise InputError(f"Training '{model.name}' diverged. Try another --estimator or --seed.")
     return _Tested(
         data=replace(test, images={}),
         groups=codes[fold.test],
-        errors=distance(model.predict(test), test.labels, data.unit),
+        errors=distance(predicted, test.labels, data.unit),
         chance=distance(train.labels.mean(axis=0), test.labels, data.unit),
         model=model.name,
         train_frames=len(train),
@@ -182,7 +185,7 @@ def _summarise(
         units, interval_over = subjects, "subject"
     else:
         units, interval_over = joined(lambda fold: fold.groups), "held-out group"
-    left_out += Counter({ABSTAINED: int((~answered).sum())})
+    left_out += Counter({estimator_class(estimator).abstains_because: int((~answered).sum())})
     return Score(
         error=Error.of(errors, units, data.unit),
         chance=Error.of(joined(lambda fold: fold.chance), units, data.unit),

@@ -35,7 +35,7 @@ def closed_skin(wearer: Wearer, rings: int, around: int) -> trimesh.Trimesh:
 
 
 def open_skin(wearer: Wearer, lids: Lids, rings: int, around: int) -> trimesh.Trimesh:
-    """The left half of the face with its lids open. Its innermost ring is where their margins meet the eye."""
+    """The left half of the face with its lids open. The innermost ring lies on the eye."""
     outer, inner = lid_margins(wearer, lids, around)
     return _rings_to_mesh(np.concatenate([inner[None], _patch(wearer.face, outer, rings, 3.2)]))
 

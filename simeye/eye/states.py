@@ -70,8 +70,13 @@ def make_schedule(conditions: Conditions, protocol: Protocol, rng: np.random.Gen
     )
 
 
-def sample(wearer: Wearer, conditions: Conditions, schedule: Schedule, seed: int) -> States:
-    """Each kind of variation has its own random stream, so changing one leaves the others."""
+def sample(
+    wearer: Wearer, conditions: Conditions, schedule: Schedule, seed: int, held: Array | None = None
+) -> States:
+    """Each kind of variation has its own random stream, so changing one leaves the others.
+
+    `held` is head_from_mount for a mount that is not worn, and so does not slip.
+    """
     session, n = schedule.session, len(schedule.session)
 
     def rng(purpose: str) -> np.random.Generator:
@@ -100,8 +105,8 @@ def sample(wearer: Wearer, conditions: Conditions, schedule: Schedule, seed: int
         slip[:, :3] * conditions.slip_between_mm + _fit_mm(wearer, conditions, rng("fit")),
         slip[:, 3:] * conditions.slip_between_deg,
     )
-    target = schedule.target_mm
-    if not conditions.chin_rest:
+    head_from_mount, target = head_from_mount if held is None else held, schedule.target_mm
+    if held is not None or not conditions.chin_rest:
         target = geometry.transformed(head_from_mount, target)
     miss = drifting(rng("fixation"), 2, PACE_S["fixation"]) * conditions.fixation_error_deg
     missed = geometry.direction(geometry.yaw_pitch(target) + miss)

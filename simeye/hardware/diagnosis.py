@@ -166,7 +166,8 @@ class _Findings:
             self._fault(
                 index,
                 "dark",
-                f"is dark: its pictures span {level:.1%} of the range, against at least {expected:.0%} simulated. Check its light",
+                f"is dark: its pictures span {level:.1%} of the range, against at least "
+                f"{expected:.0%} simulated. Check its light",
             )
         if clipped > 0.12 + max(appearance.saturated_share(wearer) for wearer in simulated):
             self._fault(
@@ -182,7 +183,8 @@ class _Findings:
                 self._fault(
                     index,
                     "blurred",
-                    f"is blurred: edges are {width:.1f} px wide, against at most {expected:.1f} simulated. Check its focus and clean it",
+                    f"is blurred: edges are {width:.1f} px wide, against at most {expected:.1f} "
+                    "simulated. Check its focus and clean it",
                 )
 
     def untangle(
@@ -225,7 +227,7 @@ class _Findings:
         # Eyes reach a target late, so a lag that all cameras share says nothing about any of them.
         reference = min(lags, key=abs)
         late = [abs(lag - reference) >= max(LAG_S, 0.99 * step_s) for lag in lags]
-        for index in np.flatnonzero(late):
+        for index in np.flatnonzero(late).tolist():
             apart = 1000 * (lags[index] - reference)
             self._fault(
                 index,
@@ -255,12 +257,13 @@ class _Findings:
                 self._record(
                     index, pupil_found_share=float(np.isfinite(pupils[:, index, 0]).mean())
                 )
-        usable = np.flatnonzero(np.isfinite(pupils[..., 0]).sum(axis=0) >= MIN_PUPILS)
+        usable = np.flatnonzero(np.isfinite(pupils[..., 0]).sum(axis=0) >= MIN_PUPILS).tolist()
         for index in sorted(set(range(len(real))) - set(usable)):
             self.notes.append(
-                f"the pose of '{self.cameras[index].name}' was not fitted: it needs {MIN_PUPILS} clear, timely pupils at {MIN_SIDE_FOR_PUPILS_PX} pixels a side or more"
+                f"the pose of '{self.cameras[index].name}' was not fitted: it needs "
+                f"{MIN_PUPILS} clear, timely pupils at {MIN_SIDE_FOR_PUPILS_PX} pixels a side or more"
             )
-        if not len(usable):
+        if not usable:
             return None
         fit = fit_poses(
             [self.cameras[index] for index in usable], targets_mm, sessions, pupils[:, usable]
@@ -273,7 +276,8 @@ class _Findings:
             )
         for side, shift in fit.eyes_mm.items():
             self.notes.append(
-                "the {} eye fits ({:+.1f}, {:+.1f}, {:+.1f}) mm from the nominal one; a shift of all its cameras together would look the same".format(
+                "the {} eye fits ({:+.1f}, {:+.1f}, {:+.1f}) mm from the nominal one; a shift "
+                "of all its cameras together would look the same".format(
                     "left" if side > 0 else "right", *shift
                 )
             )

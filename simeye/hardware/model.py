@@ -17,7 +17,7 @@ import numpy as np
 from pydantic import Field
 
 from simeye.arrays import Array
-from simeye.dataset.dataset import Dataset, Unit
+from simeye.dataset.dataset import CROPPED, Dataset, Unit
 from simeye.dataset.images import ArrayImages, Images, Reduced, area_weights
 from simeye.design.estimators import EstimatorName
 from simeye.design.files import Name, Record, suggestion
@@ -89,6 +89,7 @@ class Input(Record):
 class Header(Record):
     estimator: EstimatorName
     unit: Unit
+    cropped: bool = False  # a front camera's images, already cut down to the eyes
     inputs: tuple[Input, ...] = Field(min_length=1)  # in the order of their pixels
     subjects: tuple[str, ...]
     error: str  # on held-out frames
@@ -169,6 +170,8 @@ class Model:
         sources = zip(self.header.inputs, self.cameras(data.images), strict=True)
         images = {each.name: each.reduced(data.images[name]) for each, name in sources}
         data = replace(data, images=images, stacks=(), left_out=np.full(len(data), ""))
+        if self.header.cropped:
+            data = replace(data, extras={CROPPED: np.ones(len(data), bool)})
         data = self.estimator.prepare(data)
         gaze, unfamiliar = np.full((len(data), 2), np.nan), np.zeros(len(data), bool)
         if data.usable.any():

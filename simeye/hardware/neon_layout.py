@@ -79,7 +79,7 @@ def replay_misses_px(folder: str | Path, data: Dataset, frames: int = 300) -> di
     Neon's eye centres carry a fixed offset, so one shift of each eye is fitted on the first half.
     """
     layout = neon_layout(folder).with_cameras(resolution_px=192)
-    data = thinned(data.select(np.isfinite(data.extras["pupil_mm"]).all(axis=1)), frames)
+    data = thinned(data.select(np.isfinite(data.extras["pupil_mm"].sum(axis=1))), frames)
     rig, early, misses = assemble(layout), np.arange(len(data)) < len(data) // 2, {}
     for camera in rig.cameras:
         real, view = pupil_centres(data.images[camera.name], len(data)), View.of(rig, camera)

@@ -13,6 +13,7 @@ from simeye.design import geometry
 from simeye.design.conditions import Conditions, Protocol
 from simeye.design.layout import Layout
 from simeye.design.rig import assemble
+from simeye.design.tablet import Tablet
 from simeye.errors import InputError
 from simeye.eye.states import Schedule
 from simeye.sources.simulator import REPORTING, Simulator
@@ -28,6 +29,23 @@ def likely_conditions(path: Path, data: Dataset) -> Conditions:
             shards.read_manifest(path).get("conditions"), path / shards.MANIFEST
         )
     return Conditions.shipped("mobile" if splits.target_groups(data) is None else "lab")
+
+
+def on_screen(data: Dataset, tablet: Tablet) -> Dataset:
+    """With its labels in centimetres on this tablet's screen."""
+    if data.unit == "px" and tablet.screen_px:
+        data = replace(
+            data, labels=data.labels * tablet.screen_mm / tablet.screen_px / 10, unit="cm"
+        )
+    if data.unit != "cm":
+        raise InputError(
+            "A tablet needs labels in screen_x_cm and screen_y_cm, or in pixels with "
+            "tablet.screen_px in the layout."
+        )
+    shares = data.labels[data.labelled] * 10 / tablet.screen_mm
+    if shares.min() < -0.05 or shares.max() > 1.05:
+        raise InputError("Its targets lie outside the layout's screen. Check tablet.screen_mm.")
+    return data
 
 
 def typical_person(data: Dataset) -> Dataset:
@@ -62,14 +80,17 @@ class Replica:
         seed: int,
         renderer: str = "raytrace",
     ) -> Self:
-        if person.unit != "deg":
+        if layout.tablet is None and person.unit != "deg":
             raise InputError(
                 "Its labels are places on a screen of unknown size, which cannot be simulated. "
                 "Describe the screen under [screen] in capture.toml."
             )
         depth = 2 / (1 / np.array(conditions.target_depth_mm)).sum()
+        targets_mm = assemble(layout).gaze_origin_mm + geometry.direction(person.labels) * depth
+        if layout.tablet:
+            targets_mm = layout.tablet.points_mm(person.labels)
         schedule = Schedule(
-            target_mm=assemble(layout).gaze_origin_mm + geometry.direction(person.labels) * depth,
+            target_mm=targets_mm,
             session=np.unique(person.session, return_inverse=True)[1],
             held_out=np.zeros(len(person), bool) if person.held_out is None else person.held_out,
             time_s=_likely_times(person) if person.time_s is None else person.time_s,
@@ -87,11 +108,11 @@ class Replica:
             stacks=simulated.stacks,
             subject=simulated.subject,
             left_out=simulated.left_out,
-            extras={},
+            extras=simulated.extras,
         )
 
 
 def _likely_times(person: Dataset) -> Array:
-    steps = distance(person.labels[1:], person.labels[:-1], "deg")
+    steps = distance(person.labels[1:], person.labels[:-1], person.unit)
     jump_s = UNRELATED_S if splits.target_groups(person) is None else NEW_TARGET_S
     return np.cumsum(np.r_[0, np.where(steps < VIDEO_STEP_DEG, VIDEO_STEP_S, jump_s)])

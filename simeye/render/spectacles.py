@@ -29,9 +29,8 @@ def lens_glints(view: View) -> Array:
                 surfaces if obstacles.is_outside_lens(frame, light.position_mm) else ()
             ):
                 centre = geometry.transformed(lens, [0, 0, height - radius])
-                p, spread, size = _reflect(
-                    singles([centre, camera.position_mm, light.position_mm]), single(radius)
-                )
+                ends = singles([[centre, camera.position_mm, light.position_mm]])
+                *p, spread, size = mirrored(ends, single(radius))[0]
                 if not obstacles.within_lens(frame, geometry.transformed(np.linalg.inv(lens), p)):
                     continue
                 place = view.grid.project(
@@ -51,8 +50,12 @@ def lens_glints(view: View) -> Array:
 
 
 @kernel
-def _reflect(points: Array, radius: float) -> tuple[tuple[float, float, float], float, float]:
-    centre, camera, light = vec(points[0]), vec(points[1]), vec(points[2])
-    p = cornea.turning_point(centre, radius, camera, light, 1.0, cornea.REFRACTION_STEPS)
-    spread, size = cornea.mirror_spread(centre, radius, p, camera, light)
-    return p, spread, size
+def mirrored(points: Array, radius: float) -> Array:
+    """For rows of a sphere's centre, a camera and a light: the mirroring point and `mirror_spread`."""
+    found = np.empty((len(points), 5), np.float32)
+    for row in range(len(points)):
+        centre, camera, light = vec(points[row, 0]), vec(points[row, 1]), vec(points[row, 2])
+        p = cornea.turning_point(centre, radius, camera, light, 1.0, cornea.REFRACTION_STEPS)
+        found[row, :3] = p
+        found[row, 3:] = cornea.mirror_spread(centre, radius, p, camera, light)
+    return found

@@ -16,6 +16,7 @@ from simeye.search.frame_space import FrameSpace
 from simeye.search.guided import Guide, Proposal
 from simeye.search.recording_space import RecordingSpace
 from simeye.search.stages import PROBLEM_KINDS
+from simeye.search.tablet_space import TabletSpace
 from simeye.sources.recording import Recording
 
 UNBUILDABLE_ERROR = 1e4
@@ -38,7 +39,8 @@ class Sampled:
     def __init__(self, study: Study, recording: Recording | None) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.study, self.total = study, study.search.trials
-        space = self._space = RecordingSpace(study, recording) if recording else FrameSpace(study)
+        simulated = TabletSpace if study.tablet else FrameSpace
+        space = self._space = RecordingSpace(study, recording) if recording else simulated(study)
         guided = study.search.sampler == "auto"
         self._guide = Guide(study, space) if guided and isinstance(space, FrameSpace) else None
         directions = [optuna.study.StudyDirection.MINIMIZE] * (1 + len(study.search.objectives))

@@ -23,12 +23,9 @@ GROUPS = ("subject", "session", "target")
 def gaze(table: Table, screen: Screen | None) -> tuple[Array, Unit]:
     columns = next((keys for keys in GAZE if all(key in table for key in keys)), None)
     if columns is None:
-        for keys in GAZE:
-            if any(key in table for key in keys):
-                absent = next(key for key in keys if key not in table)
-                raise InputError(f"{table.path}: the gaze needs a '{absent}' column as well.")
-        options = "; ".join(", ".join(keys) for keys in GAZE)
-        raise InputError(f"{table.path}: no gaze columns. Add one of these sets: {options}.")
+        begun = next(keys for keys in GAZE if any(key in table for key in keys))
+        absent = next(key for key in begun if key not in table)
+        raise InputError(f"{table.path}: the gaze needs a '{absent}' column as well.")
     values = np.column_stack([table.numbers(key) for key in columns])
     if columns[0] == "yaw_deg":
         for row in np.flatnonzero((np.abs(values) > [180, 90]).any(axis=1))[:1]:

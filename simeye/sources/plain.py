@@ -46,6 +46,9 @@ def read_plain(file: Path) -> Dataset:
     from_marker = SCENE in table and (settings.labels == "marker" or not has_gaze)
     if from_marker:
         labels, unit = _marker_labels(table, settings, problems)
+    elif not has_gaze:  # which still serves for `predict`
+        labels, unit = np.full((len(table.rows), 2), np.nan), "deg"
+        problems.append(f"it has no gaze columns, such as {' and '.join(columns.GAZE[0])}")
     else:
         labels, unit = columns.gaze(table, settings.screen)
     left_out = np.array(table.text("left_out") if "left_out" in table else [""] * len(labels))

@@ -10,14 +10,15 @@ import numpy as np
 
 from simeye.arrays import Array
 from simeye.dataset import shards
-from simeye.dataset.dataset import UNREADABLE, Dataset
+from simeye.dataset.dataset import CROPPED, UNREADABLE, Dataset
 from simeye.dataset.images import ArrayImages, Images
 from simeye.design import geometry
 from simeye.design.files import suggestion
-from simeye.design.layout import Camera, Crop, Layout
+from simeye.design.layout import WHOLE_IMAGE, Camera, Crop, Layout
 from simeye.design.rig import lens_and_crop
 from simeye.errors import InputError
-from simeye.sources import invisibleeye, naneye, plain, unityeyes
+from simeye.estimators import estimator_class
+from simeye.sources import invisibleeye, naneye, plain, tabletgaze, unityeyes
 from simeye.sources.cache import CachedReduction
 from simeye.sources.pupil import companion, core, invisible, neon
 from simeye.sources.streams import sentences
@@ -30,6 +31,7 @@ MAX_HELD_BYTES = 400_000_000
 FORMATS: tuple[tuple[Callable[[Path], Path | bool | None], Callable[[Path], Dataset]], ...] = (
     (shards.is_shard_folder, shards.read_shards),
     (plain.labels_file, plain.read_plain),
+    (tabletgaze.is_tabletgaze, tabletgaze.read_tabletgaze),
     (core.is_core, core.read_core),
     (neon.is_neon, neon.read_neon),
     (invisible.is_invisible, invisible.read_invisible),
@@ -53,7 +55,8 @@ def open_dataset(path: str | Path) -> Dataset:
         raise InputError(f"{error.filename or path}: cannot be read: {error.strerror}.") from None
     raise InputError(
         f"{path}: not a capture that simeye reads. Give a folder with labels.csv, a Pupil Core, "
-        "Invisible or Neon recording, NanEye frames, the InvisibleEye data set, UnityEyes output, "
+        "Invisible or Neon recording, NanEye frames, the InvisibleEye or TabletGaze data set, "
+        "UnityEyes output, "
         "or a finished `simeye render`."
     )
 
@@ -65,8 +68,11 @@ class Recording:
     native_px: dict[str, tuple[int, int]]
 
     @classmethod
-    def open(cls, path: str | Path) -> Self:
+    def open(cls, path: str | Path, cropped: bool = False) -> Self:
+        """`cropped` says that the images are a front camera's, already cut down to the eyes."""
         data = open_dataset(path)
+        if cropped:
+            data = replace(data, extras={**data.extras, CROPPED: np.ones(len(data), bool)})
         if not data.usable.any():
             raise InputError(
                 f"{path}: no frame has both a label and its pictures. {sentences(data.problems)}"
@@ -99,6 +105,30 @@ class Recording:
         data = replace(self.data, images=images, stacks=layout.stacks)
         viewpoint = next((c.viewpoint_deg for c in layout.cameras if c.viewpoint_deg), None)
         return data if viewpoint is None else data.select(self._nearest(viewpoint))
+
+    def prepared_for(
+        self, estimator: str, layout: Layout | None, side_px: int | None
+    ) -> tuple[Layout, Dataset]:
+        """The layout that applies, and its data. Estimators that find eyes or pupils get every pixel
+        by default, and a tablet's cameras are never asked for more pixels than were recorded."""
+        if layout is None and side_px is None and estimator_class(estimator).full_resolution:
+            cameras = [
+                Camera(name=name, resolution_px=size) for name, size in self.native_px.items()
+            ]
+            return self.whole_layout().changed(cameras=tuple(cameras)), self.data
+        layout = (layout or self.whole_layout()).with_cameras(resolution_px=side_px)
+        if layout.tablet:
+            sizes = zip(layout.cameras, self.sizes_in_view(layout), strict=True)
+            shrunk = [
+                c.changed(
+                    resolution_px=np.rint(np.multiply(size, min(c.resolution_px[0] / size[0], 1)))
+                    .astype(int)
+                    .tolist()
+                )
+                for c, size in sizes
+            ]
+            layout = layout.changed(cameras=tuple(shrunk))
+        return layout, self.dataset(layout)
 
     def held_in_memory(self, side_px: int) -> Self:
         """Decoded once and shrunk to at most this side, to be cropped often or sent to workers.
@@ -206,7 +236,11 @@ class Recording:
         key = self._key(name)
         crop = left, top, right, bottom = self.crop_of(camera, key)
         available = np.multiply(self.native_px[key], [right - left, bottom - top])
-        if self.native_px[key] == (1, 1):
+        unchanged = not side_px and (camera.resolution_px, crop) == (
+            self.native_px[key],
+            WHOLE_IMAGE,
+        )
+        if unchanged or self.native_px[key] == (1, 1):
             return self.data.images[key]
         if (np.array(camera.resolution_px) > available + 1e-6).any():
             raise InputError(

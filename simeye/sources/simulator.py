@@ -13,12 +13,14 @@ from simeye.design import geometry
 from simeye.design.conditions import Conditions, Protocol
 from simeye.design.layout import Layout
 from simeye.design.rig import assemble
+from simeye.errors import InputError
 from simeye.eye.states import BLINK_CLOSURE, Schedule, States, make_schedule, sample
 from simeye.eye.wearers import draw_wearer
 from simeye.render.camera import SimulatedCamera
 from simeye.render.view import View
 
 SCREENING, CHOOSING, REPORTING = "screening", "choosing", "reporting"
+MAX_ROWS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,23 @@ class Simulator:
             for camera in rig.cameras
         }
 
+    def chunks(self, rows: Array, size: int) -> Iterator[tuple[Array, int, int, Array]]:
+        """Per fixed run of one wearer's frames: positions in `rows`, wearer, start and offsets."""
+        wearers, frames = np.divmod(rows, self.frames)
+        for positions in groups_of(wearers * self.frames + frames // size):
+            start = int(frames[positions[0]]) // size * size
+            yield positions, int(wearers[positions[0]]), start, frames[positions] - start
+
     def dataset(self, layout: Layout) -> Dataset:
+        if self.wearers * self.frames > MAX_ROWS:
+            raise InputError(
+                f"{self.wearers:,} wearers of {self.frames:,} frames are over the limit of "
+                f"{MAX_ROWS:,} frames in one score."
+            )
+        if layout.tablet:
+            from simeye.sources.tablet_simulator import tablet_dataset
+
+            return tablet_dataset(self, layout)
         origin = assemble(layout).gaze_origin_mm
         people = [row_fields(*self.wearing(index), origin) for index in range(self.wearers)]
         return Dataset(
@@ -98,12 +116,7 @@ class Rendered(Images):
         return self.camera.view.camera.intrinsics.size_px
 
     def batches(self, rows: Array) -> Iterator[Batch]:
-        frames, size = self.simulator.frames, self.camera.chunk_frames
-        wearers, offsets = np.divmod(rows, frames)
-        for positions in groups_of(wearers * frames + offsets // size):
-            start = int(offsets[positions[0]]) // size * size
-            states = self.simulator.wearing(int(wearers[positions[0]]))[1][start : start + size]
-            yield (
-                positions,
-                self.camera.record(states, self.simulator.seed, start)[offsets[positions] - start],
-            )
+        size = self.camera.chunk_frames
+        for positions, wearer, start, offsets in self.simulator.chunks(rows, size):
+            states = self.simulator.wearing(wearer)[1][start : start + size]
+            yield positions, self.camera.record(states, self.simulator.seed, start)[offsets]

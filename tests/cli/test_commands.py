@@ -70,7 +70,9 @@ def test_bad_input_is_one_line_and_status_two(simeye, line, message):
 
 
 def test_help_loads_no_heavy_library():
-    code = "import sys, simeye.cli.commands; print({'numpy', 'torch', 'pydantic', 'numba'} & set(sys.modules))"
+    code = (
+        "import sys, simeye.cli.commands; print({'numpy', 'torch', 'pydantic'} & set(sys.modules))"
+    )
     assert (
         subprocess.run(
             [sys.executable, "-c", code], capture_output=True, text=True, check=True

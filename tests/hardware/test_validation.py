@@ -75,7 +75,8 @@ def test_only_max_error_sets_the_exit_status(tmp_path, monkeypatch, capsys):
     render_dataset("one-below", tmp_path / "take", subjects=1, frames=40)
     monkeypatch.chdir(tmp_path)
     for out, limit, status in (("a", "90", 0), ("b", "0.1", 1)):
-        line = f"simeye validate one-below take --out {out} --subjects 3 --estimator knn --json --max-error {limit}"
+        line = f"simeye validate one-below take --out {out} --subjects 3 --estimator knn"
+        line += f" --json --max-error {limit}"
         monkeypatch.setattr(sys, "argv", line.split())
         with pytest.raises(SystemExit) as stop:
             main()

@@ -73,10 +73,10 @@ def test_moving_the_glasses_is_the_same_as_moving_the_parts():
     def image(offset, states):
         light = [
             {
-                "position_mm": tuple(offset + [41, -19, 24]),
-                "look_at_mm": tuple(offset + [31, 0, 10]),
+                "position_mm": tuple(np.add(offset, (41, -19, 24))),
+                "look_at_mm": tuple(np.add(offset, (31, 0, 10))),
             }
-        ]  # noqa: RUF005
+        ]
         view = view_of(
             tuple(offset + BELOW), look_at_mm=tuple(offset + np.array([31, 0, 10])), light=light
         )

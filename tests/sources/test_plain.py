@@ -124,7 +124,8 @@ def test_video_frames_are_the_numbered_ones_in_any_order(tmp_path):
 
 def test_screen_geometry_names_and_flips_come_from_capture_toml(clean, edited):
     folder = edited(lambda text: "camera.eye,screen_x_px,screen_y_px\neye0.png,0,0\n")
-    settings = '[screen]\nsize_mm = [400, 200]\nsize_px = [800, 400]\ndistance_mm = 200\n[camera.eye]\nname = "b"\nflip = "vertical"'
+    settings = "[screen]\nsize_mm = [400, 200]\nsize_px = [800, 400]\ndistance_mm = 200\n"
+    settings += '[camera.eye]\nname = "b"\nflip = "vertical"'
     (folder / "capture.toml").write_text(settings)
     data, first = open_dataset(folder), np.array([0])
     np.testing.assert_allclose(data.labels[0], [45, np.degrees(np.arctan2(100, 200 * 2**0.5))])

@@ -60,7 +60,7 @@ def test_there_is_a_contact_sheet_and_nothing_is_overwritten(rendered):
         render_dataset("one-below", rendered[0] / "shards")
 
 
-def test_an_unfinished_data_set_does_not_read_as_one(tmp_path):
+def test_an_unfinished_data_set_does_not_read_as_one_until_the_same_call_finishes_it(tmp_path):
     def stop(done, total):
         raise KeyboardInterrupt
 
@@ -68,3 +68,10 @@ def test_an_unfinished_data_set_does_not_read_as_one(tmp_path):
         render_dataset("one-below", tmp_path, progress=stop, **KEYS)
     with pytest.raises(InputError, match="not a capture"):
         open_dataset(tmp_path)
+    with pytest.raises(InputError, match="other settings"):
+        render_dataset("one-below", tmp_path, seed=1, **KEYS)
+    steps = []
+    resumed = render_dataset(
+        "one-below", tmp_path, progress=lambda *step: steps.append(step), **KEYS
+    )
+    assert (steps, resumed.frames, len(open_dataset(tmp_path))) == ([(2, 2)], 60, 60)

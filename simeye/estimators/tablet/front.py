@@ -10,8 +10,9 @@ from typing import TypeAlias
 import numpy as np
 
 from simeye.arrays import Array
-from simeye.dataset.dataset import BLINK, UNREADABLE, Dataset, groups_of
+from simeye.dataset.dataset import BLINK, CROPPED, UNREADABLE, Dataset, groups_of
 from simeye.errors import InputError
+from simeye.estimators import MIN_FRONT_PX
 from simeye.estimators.base import Estimator
 from simeye.estimators.tablet import eyes, temporal
 from simeye.estimators.tablet.crops import POSITION_FEATURES, eye_crops, position_features
@@ -19,12 +20,12 @@ from simeye.estimators.tablet.patches import each_frame
 
 NO_EYE = "no eye found"
 # Columns of `extras`. A source that crops the eyes itself may supply the positions too.
-CROPPED, FEATURES, POSITIONS = "cropped", "eye_features", "eye_positions"
+FEATURES, POSITIONS = "eye_features", "eye_positions"
 EYES_OPEN = "eyes_open"  # rows whose features mean something, whatever else they are left out for
 FOLLOW_WITHIN_S = 0.5  # eyes are first looked for where they were, if that is no longer ago
 CONSECUTIVE_S = 0.1  # frames closer than this are a video, in which blinks can be seen
 JUMP_SHARE = 0.3  # of the labels' spread: on the paper's tablet, 2.5 cm
-MIN_FRONT_PX, FRONT_TRIES, FRONT_AMONG = 320, 6, 60
+FRONT_TRIES, FRONT_AMONG = 6, 60
 Find: TypeAlias = Callable[[Array], Array | None]
 
 

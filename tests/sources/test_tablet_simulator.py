@@ -1,0 +1,95 @@
+import cv2
+import numpy as np
+import pytest
+from builders import tiny_study
+
+from simeye import InputError, Layout, evaluate, predict, run, train, validate
+from simeye.api.options import Options
+from simeye.design import geometry
+from simeye.design.rig import assemble
+from simeye.evaluation import buildability
+from simeye.sources.tablet_simulator import using
+
+TAB = Layout.load("galaxy-tab-s")
+SMALL = TAB.with_cameras(resolution_px=(480, 270))
+QUICK = {"subjects": 2, "frames": 240, "estimator": "kernel-ridge"}
+
+
+def test_users_sit_at_30_to_50_cm_facing_the_screen_and_look_where_the_label_says():
+    schedule, states = using(Options.of(frames=600).simulator(), TAB.tablet, 0)
+    eyes = np.linalg.inv(states.head_from_mount)[:, :3, 3]
+    assert (
+        300 - 1e-6
+        <= np.linalg.norm(eyes, axis=1).min()
+        < np.linalg.norm(eyes, axis=1).max()
+        <= 500 + 1e-6
+    )
+    x_cm, y_cm = TAB.tablet.labels_cm(schedule.target_mm).T
+    yaw, pitch = geometry.yaw_pitch(states.socket_from_eye[:, 0, :, 2]).T
+    assert np.corrcoef(x_cm, yaw)[0, 1] < -0.9  # the screen's right is the user's right
+    assert np.corrcoef(y_cm, pitch)[0, 1] < -0.6
+    assert pitch.mean() < -8
+
+
+def test_a_narrow_view_pays_for_the_eyes_that_it_misses():
+    wide, narrow = (evaluate(SMALL.with_cameras(fov_deg=fov), **QUICK) for fov in (80, 20))
+    assert wide.error.unit == "cm"
+    assert wide.error.mean < 0.6 * wide.chance.mean < 0.7 * narrow.error.mean
+    assert wide.protocol.test_frames == narrow.protocol.test_frames
+
+
+@pytest.mark.parametrize(("y_mm", "kinds"), [(79, []), (60, ["blocks view"]), (95, ["overlap"])])
+def test_a_camera_must_be_on_the_bezel(y_mm, kinds):
+    rig = assemble(TAB.with_cameras(position_mm=(0, y_mm, 0)))
+    assert [problem.kind for problem in buildability.problems(rig)] == kinds
+
+
+def test_a_study_searches_the_bezel(tmp_path):
+    space = {"sensors": "tablet-front", "width_px": [160, 320], "fov_deg": [60, 80]}
+    summary = run(
+        tiny_study(tablet={}, space=space, search={"trials": 3}, protocol={"frames": 30}),
+        tmp_path,
+        workers=1,
+    )
+    layout = Layout.load(tmp_path / summary.front[0].layout)
+    assert layout.tablet.past_screen_mm(np.array(layout.cameras[0].position_mm)) == pytest.approx(
+        7, abs=0.1
+    )
+    assert summary.front[0].error.unit == "cm"
+
+
+@pytest.fixture(scope="module")
+def cropped(tmp_path_factory):
+    """A capture of both eyes side by side, from a user whom no prediction simulates."""
+    folder = tmp_path_factory.mktemp("tablet")
+    data = Options.of(subjects=1, frames=120, seed=5).simulator().dataset(SMALL)
+    frames = np.dstack([images.read(np.arange(120)) for images in data.images.values()])
+    lines = ["session,time_s,camera.front,screen_x_cm,screen_y_cm"]
+    for row in np.flatnonzero(data.usable & (frames.min(axis=(1, 2)) > 0)):
+        cv2.imwrite(str(folder / f"{row}.png"), np.rint(frames[row] * 255).astype(np.uint8))
+        lines.append(f"{row // 40},{row},{row}.png,{data.labels[row, 0]},{data.labels[row, 1]}")
+    (folder / "labels.csv").write_text("\n".join(lines))
+    return folder
+
+
+def test_validate_compares_a_tablet_layout_with_a_tablet_capture(cropped, tmp_path):
+    result = validate(SMALL, cropped, tmp_path, cropped=True, subjects=4)
+    assert (result.protocol.estimator, result.measured.unit, result.verdict) == (
+        "screen",
+        "cm",
+        "as predicted",
+    )
+    with pytest.raises(InputError, match="outside the layout's screen"):
+        validate(SMALL.changed(tablet={"screen_mm": (100, 60)}), cropped, cropped=True)
+
+
+def test_a_cropped_model_is_trained_by_default_as_screen_and_predicts_with_the_filter(
+    cropped, tmp_path
+):
+    assert train(capture=cropped, out=tmp_path / "model", cropped=True).estimator == "screen"
+    result = predict(tmp_path / "model", capture=cropped, out=tmp_path / "gaze.csv")
+    table = np.genfromtxt(tmp_path / "gaze.csv", delimiter=",", names=True)
+    truth = np.genfromtxt(cropped / "labels.csv", delimiter=",", names=True)
+    assert result.estimates == len(truth)
+    for column in ("screen_x_cm", "raw_screen_x_cm"):
+        assert np.corrcoef(table[column], truth["screen_x_cm"])[0, 1] > 0.9
