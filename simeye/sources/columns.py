@@ -1,6 +1,7 @@
 """The columns that `labels.csv` and `targets.csv` share: gaze, groups and the given split."""
 
 import re
+import unicodedata
 
 import numpy as np
 
@@ -46,7 +47,8 @@ def group(table: Table, key: str, needed: Array) -> Array | None:
     """Names in one letter case, since 'S1' and 's1' are one person and must not be split."""
     if key not in table or not any(cells := table.text(key)):
         return None
-    names = np.array([re.sub(r"^(\d+)[.,]0+$", r"\1", cell).casefold() for cell in cells])
+    spelt = (unicodedata.normalize("NFKC", cell).casefold() for cell in cells)
+    names = np.array([re.sub(r"^(\d+)[.,]0+$", r"\1", name) for name in spelt])
     for row in np.flatnonzero((names == "") & needed)[:1]:
         raise table.error(
             row, f"{key} is empty here but not in other rows. Fill it in on every row"

@@ -71,7 +71,7 @@ def read_plain(file: Path) -> Dataset:
         left_out = np.where(absent & (left_out == ""), UNREADABLE, left_out)
 
     times = table.numbers("time_s") if "time_s" in table else None
-    if times is not None and np.isnan(times).any():
+    if times is not None and np.isnan(times[left_out == ""]).any():
         times = None
         problems.append("some rows have no time_s, so rows are taken to be in order of time")
     subject, session, target = (columns.group(table, key, left_out == "") for key in columns.GROUPS)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-import charset_normalizer
 import numpy as np
 
 from simeye.arrays import Array
@@ -100,6 +100,12 @@ class Table:
         return InputError(f"{self.path}, line {self.lines[row]}: {message}.")
 
 
+def read_text(path: Path) -> str:
+    """UTF-8 or UTF-16. An accent in an older code page stays a distinct name, as an escape."""
+    content = path.read_bytes()
+    return content.decode(json.detect_encoding(content), "backslashreplace")
+
+
 def key_of(name: str) -> str:
     """'Yaw (deg)', 'yaw-deg' and 'YAW_DEG' are one column."""
     return re.sub(r"[\s_()\[\]-]+", "_", name.lower()).strip("_")
@@ -109,7 +115,7 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
     """The table under the first row whose keys satisfy `is_header`; `wanted` describes that row."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: over {MAX_BYTES // 10**6} MB. Split the capture.")
-    text = str(charset_normalizer.from_bytes(path.read_bytes()).best() or "").lstrip("\ufeff")
+    text = read_text(path)
     lines = io.StringIO(text, newline=None).readlines()
     try:
         for start, line in enumerate(lines[:HEADER_WITHIN_LINES]):

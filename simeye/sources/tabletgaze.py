@@ -12,7 +12,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
-import charset_normalizer
 import numpy as np
 from scipy.io import loadmat
 
@@ -26,7 +25,7 @@ from simeye.estimators.tablet.selection import best_of
 from simeye.package import code_digest
 from simeye.sources import cache
 from simeye.sources.media import FileImages, video_clock
-from simeye.sources.table import read_table
+from simeye.sources.table import read_table, read_text
 
 SETTINGS_FILE, DOTS_FILE, STARTS_FILE = "tabletgaze.toml", "gazePts.mat", "startTime.mat"
 SUBJECTS_FILE, LEAVE_OUT_FILE, DOWNLOADED_AS = "subjects.csv", "leave-out.txt", "TabletGazeDataset"
@@ -201,7 +200,7 @@ def _starts(file: Path, videos: dict[str, tuple[int, ...]]) -> Array:
 def _listed(file: Path, videos: dict[str, tuple[int, ...]]) -> tuple[Array, list[str]]:
     """A line names a video (19_2_4) or a whole subject (19). Text after # is a comment."""
     listed, problems, numbers = np.zeros(len(videos), bool), [], np.array(list(videos.values()))
-    text = str(charset_normalizer.from_path(file).best() or "") if file.is_file() else ""
+    text = read_text(file) if file.is_file() else ""
     for line, written in enumerate(text.lstrip("\ufeff").splitlines(), 1):
         if entry := written.partition("#")[0].strip():
             if not (match := _ENTRY.fullmatch(entry)):

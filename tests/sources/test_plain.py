@@ -94,6 +94,14 @@ def test_a_bad_file_names_the_line_and_the_cause(edited, change, message):
         open_dataset(edited(change))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_names_in_any_script_and_spelling_are_one_group(edited, encoding):
+    def renamed(text):
+        return text.replace("\n0,", "\n窗盒 Zoe\u0308,", 9).replace("\n0,", "\n窗盒 ZOË,")
+
+    assert set(open_dataset(edited(renamed, encoding)).session) == {"窗盒 zoë", "1"}
+
+
 def test_missing_damaged_and_unlabelled_frames_are_counted_and_left_out(edited):
     folder = edited(lambda text: text.replace("eye5.png,-15.5", "eye5.png,"))
     (folder / "eye0.png").unlink()
