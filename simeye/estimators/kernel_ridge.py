@@ -23,7 +23,7 @@ WIDTHS = (0.004, 0.012, 0.04, 0.12, 0.4, 1.2)  # gamma, on mean squared pixel di
 POOLED_SIDES_PX = (5, 10)
 PENALTIES = 10.0 ** np.arange(-10, -1.5, 1.0)  # per frame
 TUNING_LANDMARKS, TUNING_FRAMES, INNER_FOLDS = 128, 2000, 4
-LANDMARKS = (512, 1536)  # a tenth of the frames, within these bounds
+LANDMARKS = ((640, 1280, 5120, 15360), (256, 512, 512, 1536))  # frames, and how many are landmarks
 _JITTER = 1e-9
 _CHUNK = 8192
 
@@ -84,7 +84,7 @@ class KernelRidge(PixelRegressor):
             data.labels.mean(axis=0),
         )
         scaled = self._scaling(pixels)
-        count = int(np.clip(len(data) // 10, *LANDMARKS))
+        count = int(np.interp(len(data), *LANDMARKS))
         landmarks = stream(self.seed, "landmarks").permutation(len(data))[:count]
         self._expansion = _Expansion(scaled[landmarks], setting.width)
         gram, moments = np.zeros((len(landmarks),) * 2), np.zeros((len(landmarks), 2))

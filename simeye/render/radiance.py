@@ -118,6 +118,8 @@ class RayTracer:
         if quality.detail:
             abreast = min(math.ceil(lashes.ROOT_THICKNESS_MM / sample_mm), 8)
             return _lash_blocks(wearer, int(np.clip(11 / sample_mm, 8, 400)), None, abreast)
+        if quality.rough:
+            return _lash_blocks(wearer, 5, BLOCK // 5, 1)
         if sample_mm * quality.samples_per_pixel > MERGED_LASHES_FROM_MM:
             return _lash_blocks(wearer, 6, 3 * BLOCK // 6, 1)
         return _lash_blocks(wearer, 7, None, 1)

@@ -14,7 +14,7 @@ from simeye.design.rig import PlacedCamera, PlacedLight, Rig
 from simeye.render import obstacles
 from simeye.render.block import BLOCK
 
-STUDY_SAMPLES = 40  # across a view of a few pixels
+STUDY_SAMPLES, SCREENING_SAMPLES = 40, 22  # across a view of a few pixels
 DETAIL_FROM_SAMPLES = 96
 COLOUR_NM = (610.0, 540.0, 460.0)
 LENS_TRANSMITTANCE = {"none": 1.0, "coated": 0.96, "uncoated": 0.92}
@@ -25,15 +25,26 @@ class Quality:
     samples_per_pixel: int  # along each side
     tolerance_mm: float  # of the march to the skin
     detail: bool  # textures and single lashes; without it they are averaged
+    rough: bool = False  # a few thick strands stand for all the lashes
 
     @classmethod
     def for_camera(cls, camera: PlacedCamera) -> "Quality":
-        """Enough samples that a finer render differs by under half of one of 255 levels."""
+        """Enough samples that a finer render differs by about half of one of 255 levels."""
         side = min(camera.intrinsics.size_px)
-        across = STUDY_SAMPLES * min(max(1.0, camera.intrinsics.fov_deg / 60), 2.0)
-        samples = max(math.ceil(across / side - 0.01), 3 if side < DETAIL_FROM_SAMPLES else 1)
+        samples = max(_samples(camera, STUDY_SAMPLES), 3 if side < DETAIL_FROM_SAMPLES else 1)
         detail = side * samples >= DETAIL_FROM_SAMPLES and side >= 32
         return cls(samples, 0.02 if detail else 0.35, detail)
+
+    @classmethod
+    def for_screening(cls, camera: PlacedCamera) -> "Quality":
+        """A third of the samples, which is lost in the noise of slippage but not without it."""
+        return cls(max(_samples(camera, SCREENING_SAMPLES), 2), 0.6, detail=False, rough=True)
+
+
+def _samples(camera: PlacedCamera, across: int) -> int:
+    """Per pixel, for this many across a view of up to 60 degrees, and more across a wider one."""
+    wider = min(max(1.0, camera.intrinsics.fov_deg / 60), 2.0)
+    return math.ceil(across * wider / min(camera.intrinsics.size_px) - 0.01)
 
 
 @dataclass(frozen=True, eq=False)

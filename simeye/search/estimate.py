@@ -19,7 +19,9 @@ class Forecast:
     gb_per_process: float
 
     def __str__(self) -> str:
-        return f"about {self.cpu_minutes:.2g} CPU-minutes, and {self.gb_per_process:.1f} GB a process"
+        return (
+            f"about {self.cpu_minutes:.2g} CPU-minutes, and {self.gb_per_process:.1f} GB a process"
+        )
 
 
 def forecast(stages: Stages, trials: int) -> Forecast:
@@ -37,7 +39,12 @@ def forecast(stages: Stages, trials: int) -> Forecast:
         frames, held = protocol.frames, 0
         view_s = VIEW_S[study.renderer] * cameras * (TABLET_VIEWS if study.tablet else 1)
         screened = trials * protocol.wearers * min(frames, protocol.screening_frames)
-        wearers = search.contenders * protocol.choosing_wearers + search.finalists * protocol.reporting_wearers
-        seconds = screened * (view_s + SCREENING_FIT_S / 1920) + wearers * frames * (view_s + fit_s / 1920)
+        wearers = (
+            search.contenders * protocol.choosing_wearers
+            + search.finalists * protocol.reporting_wearers
+        )
+        seconds = screened * (view_s + SCREENING_FIT_S / 1920) + wearers * frames * (
+            view_s + fit_s / 1920
+        )
     training = 5 * 4 * frames * pixels * study.space.cameras[1]  # a few copies in single precision
     return Forecast(float(seconds) / 60, PROCESS_GB + float(3 * held + training) / 1e9)

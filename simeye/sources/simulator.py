@@ -17,7 +17,7 @@ from simeye.errors import InputError
 from simeye.eye.states import BLINK_CLOSURE, Schedule, States, make_schedule, sample
 from simeye.eye.wearers import draw_wearer
 from simeye.render.camera import SimulatedCamera
-from simeye.render.view import View
+from simeye.render.view import Quality, View
 
 SCREENING, CHOOSING, REPORTING = "screening", "choosing", "reporting"
 MAX_ROWS = 10_000_000
@@ -45,8 +45,12 @@ class Simulator:
 
     def cameras(self, layout: Layout) -> dict[str, SimulatedCamera]:
         rig = assemble(layout)
+        rough = self.cohort == SCREENING and any(self.conditions.slip_between_mm)
+        quality = Quality.for_screening if rough else Quality.for_camera
         return {
-            camera.name: SimulatedCamera(View.of(rig, camera), self.conditions, self.renderer)
+            camera.name: SimulatedCamera(
+                View.of(rig, camera, quality(camera)), self.conditions, self.renderer
+            )
             for camera in rig.cameras
         }
 
