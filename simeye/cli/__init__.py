@@ -1,5 +1,7 @@
 """The command line. Exit status: 0 for success, 2 for bad input, 130 after Ctrl-C."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -10,6 +12,9 @@ def main() -> None:
     # Work is shared out by thread and by process, and a library's own threads would only spin.
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, "1")
+    # Loading the libraries makes a million objects that are never garbage, so look for it rarely.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from simeye.cli.commands import app
 
     try:

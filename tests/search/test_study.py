@@ -208,3 +208,28 @@ def test_a_recordings_front_is_tested_on_targets_that_the_search_never_saw(tmp_p
     (tmp_path / "in" / "a3.png").write_bytes((tmp_path / "in" / "a50.png").read_bytes())
     with pytest.raises(InputError, match=r"differs in source\.content"):
         run(study, tmp_path / "out", workers=1)
+
+
+def test_a_full_disk_is_a_clear_message_and_the_study_resumes(finished, tmp_path):
+    pytest.importorskip("resource")
+    (tmp_path / "study.toml").write_text(LONGER.toml())
+    limited = (
+        "import resource, simeye.cli; resource.setrlimit(resource.RLIMIT_FSIZE, (45_000,) * 2)"
+    )
+    command = [
+        sys.executable,
+        "-c",
+        f"{limited}; simeye.cli.main()",
+        "run",
+        tmp_path / "study.toml",
+    ]
+    failed = subprocess.run(
+        [*command, "--out", tmp_path / "out", "--workers=1"],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert failed.returncode == 2
+    assert "results saved so far are untouched" in failed.stderr.splitlines()[-1]
+    run(LONGER, tmp_path / "out", workers=1)
+    assert outcome(tmp_path / "out") == outcome(finished)
