@@ -1,0 +1,136 @@
+"""The commands for a design review: stress, compare and export."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from simeye.cli import output
+
+commands = typer.Typer()
+
+LayoutFile = Annotated[str, Argument(metavar="LAYOUT", help="A layout file or a shipped name.")]
+Report = Annotated[Path | None, Option(help="A new folder for the report.")]
+Capture = Annotated[Path | None, Option(help="A recording to use in place of the simulator.")]
+Word = Annotated[str | None, Option(help="As for evaluate.")]
+Number = Annotated[int | None, Option(help="As for evaluate.")]
+Seed = Annotated[int, Option(help="As for evaluate.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+
+@commands.command()
+def stress(
+    layout: LayoutFile,
+    out: Report = None,
+    max_error: Annotated[
+        float | None,
+        Option(help="The limit for yields, in degrees. Exit with 1 if the design's mean is above."),
+    ] = None,
+    conditions: Word = None,
+    renderer: Word = None,
+    subjects: Number = None,
+    frames: Number = None,
+    resolution: Number = None,
+    estimator: Word = None,
+    seed: Seed = 0,
+    workers: Number = None,
+    json: Json = False,
+) -> None:
+    """Score a layout under slippage, faults, other light and less calibration."""
+    from simeye.api.stress import stress
+
+    with output.progress("Stopped.") as show:
+        result = stress(
+            layout, out, max_error=max_error, conditions=conditions, renderer=renderer,
+            subjects=subjects, frames=frames, resolution=resolution, estimator=estimator, seed=seed,
+            workers=workers, progress=lambda done, total: show("stressing", done, total, None),
+        )  # fmt: skip
+    if json:
+        print(output.as_json(result))
+    else:
+        limit = f"within {result.max_error_deg:g} deg"
+        table = [["", "case", "calibrated", "error", "change (95% interval)", limit]]
+        table += [
+            [f.topic, f.name, "that way" if f.recalibrated else "before", f"{f.error.mean:.2f}",
+             str(f.change), str(f.within_limit)]
+            for f in result.findings
+        ]  # fmt: skip
+        rows: list[tuple[str, object]] = [
+            ("Layout", f"{result.layout} on simulation ({result.conditions})"),
+            ("Designed", f"{result.error}; {result.within_limit} of wearers {limit}"),
+            ("Protocol", result.protocol),
+            ("Wearers", result.served_worst),
+        ]
+        _show(table, rows, (*result.notes, output._SIMULATED), out)
+    if max_error is not None and not result.error.mean <= max_error:
+        raise typer.Exit(1)
+
+
+@commands.command()
+def compare(
+    layouts: Annotated[list[str], Argument(help="Two or more layout files or shipped names.")],
+    out: Report = None,
+    capture: Capture = None,
+    conditions: Word = None,
+    renderer: Word = None,
+    subjects: Number = None,
+    frames: Number = None,
+    resolution: Number = None,
+    estimator: Word = None,
+    split: Word = None,
+    seed: Seed = 0,
+    workers: Number = None,
+    json: Json = False,
+) -> None:
+    """Set layouts side by side on the same wearers, with paired intervals."""
+    from simeye.api.compare import compare
+
+    with output.progress("Stopped.") as show:
+        result = compare(
+            layouts, out, capture=capture, conditions=conditions, renderer=renderer,
+            subjects=subjects, frames=frames, resolution=resolution, estimator=estimator,
+            split=split, seed=seed, workers=workers,
+            progress=lambda done, total: show("comparing", done, total, None),
+        )  # fmt: skip
+    if json:
+        print(output.as_json(result))
+        return
+    table = [["layout", "cameras", "pixels", "error"]]
+    table += [[e.layout, str(e.cameras), str(e.pixels), str(e.error)] for e in result.layouts]
+    rows: list[tuple[str, object]] = [
+        ("Paired", f"{p.layout} less {p.against}: {p.difference}; {p.verdict}")
+        for p in result.pairs
+    ]
+    rows += [("Source", result.source), ("Protocol", result.layouts[0].protocol)]
+    rows += [("Problem", f"{e.layout}: {text}") for e in result.layouts for text in e.problems]
+    _show(table, rows, result.notes + (output._SIMULATED,) * (capture is None), out)
+
+
+@commands.command()
+def export(
+    layout: LayoutFile,
+    out: Annotated[Path, Option(help="A new folder for the files.")],
+    json: Json = False,
+) -> None:
+    """Write poses, meshes and a parts list for the mechanical engineer."""
+    from simeye.api.export import export
+
+    result = export(layout, out)
+    rows: list[tuple[str, object]] = [
+        ("Wrote", f"{', '.join(result.files)} in {out}"),
+        ("Coordinates", f"{result.coordinates}, in {result.unit}"),
+        *(("Problem", problem) for problem in result.problems),
+        *(("Note", note) for note in result.notes),
+    ]
+    print(output.as_json(result) if json else output.aligned(rows))
+
+
+def _show(
+    table: list[list[str]], rows: list[tuple[str, object]], notes: tuple[str, ...], out: Path | None
+) -> None:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    rows = rows + [("Note", note) for note in notes]
+    print(f"\n{output.aligned(rows + ([('Report', out / 'report.html')] if out else []))}")

@@ -1,0 +1,139 @@
+"""A layout under everything that a design review asks about, on the same wearers throughout."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from simeye.arrays import Array
+from simeye.design.layout import Layout
+from simeye.evaluation import stress_cases as cases
+from simeye.evaluation import traits
+from simeye.evaluation.cluster import Workers
+from simeye.evaluation.intervals import Difference, Error, Proportion
+from simeye.evaluation.scoring import Evidence
+from simeye.evaluation.stress_cases import Case, Outcome, Sitting
+from simeye.evaluation.traits import Group, by_wearer, pooled
+from simeye.sources.simulator import Simulator
+
+FORMAT_VERSION = 1
+POPULATION = 5  # times the wearers, for the groups and to train the person-independent model
+DEFAULT_LIMIT = 1.5  # times the mean error as designed
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    name: str
+    recalibrated: bool  # whether the calibration met the change too, or only the test did
+    amount: float | None  # in millimetres, or in calibration frames
+    error: Error
+    change: Difference  # from the design, paired over wearers
+    within_limit: Proportion  # of the wearers; for mounting, each on a unit of their own: the yield
+
+
+@dataclass(frozen=True)
+class Stress:
+    format: int
+    layout: str
+    conditions: str
+    seed: int
+    error: Error  # as designed
+    protocol: Evidence
+    max_error_deg: float
+    within_limit: Proportion
+    findings: tuple[Finding, ...]
+    population: int  # the wearers in the groups
+    groups: tuple[Group, ...]
+    notes: tuple[str, ...] = ()
+
+    def about(self, topic: str) -> list[Finding]:
+        return [finding for finding in self.findings if finding.topic == topic]
+
+    @property
+    def served_worst(self) -> str:
+        if clear := [group for group in self.groups if group.clearly_worse]:
+            worse = "; ".join(f"{g.trait}, {g.name} ({g.ratio - 1:+.0%})" for g in clear)
+            return f"Clearly more error than everyone else: {worse}."
+        return f"Among {self.population} wearers, no group has clearly more error than the rest."
+
+
+def stressed(
+    simulator: Simulator,
+    layout: Layout,
+    estimator: str,
+    max_error_deg: float | None,
+    workers: Workers,
+    progress: Callable[[int, int], None],
+) -> Stress:
+    count, population = simulator.wearers, POPULATION * simulator.wearers
+    shared, running, outcomes = workers.share((simulator, layout, estimator)), [], []
+    for index in range(population):
+        running.append(workers.submit(_sit, shared, index))
+        progress(sum(future.done() for future in running), population + 1)
+    for future in running:
+        outcomes.append(future.result())
+        progress(sum(future.done() for future in running), population + 1)
+    tested, others = outcomes[:count], outcomes[count:]
+    errors = {case: [outcome.cases[case] for outcome in tested] for case in tested[0].cases}
+    errors[cases.UNCALIBRATED] = cases.uncalibrated(
+        [o.frames for o in others], [o.frames for o in tested], estimator, simulator.seed
+    )
+    progress(population + 1, population + 1)
+
+    designed = [outcome.errors for outcome in tested]
+    limit = max_error_deg or float(f"{DEFAULT_LIMIT * pooled(designed).mean:.2g}")
+
+    def within_limit(frames: Sequence[Array]) -> Proportion:
+        return Proportion.of(np.array([one.mean() <= limit for one in frames]))
+
+    def finding(case: Case) -> Finding:
+        change = Difference.paired(*by_wearer(errors[case]), *by_wearer(designed), "deg")
+        return Finding(
+            **vars(case),
+            error=pooled(errors[case]),
+            change=change,
+            within_limit=within_limit(errors[case]),
+        )
+
+    wearers = [simulator.wearing(index)[1].wearer for index in range(population)]
+    return Stress(
+        format=FORMAT_VERSION,
+        layout=layout.name,
+        conditions=simulator.conditions.name,
+        seed=simulator.seed,
+        error=pooled(designed),
+        protocol=_evidence(tested, estimator),
+        max_error_deg=limit,
+        within_limit=within_limit(designed),
+        findings=tuple(map(finding, sorted(errors, key=_place))),
+        population=population,
+        groups=traits.groups(wearers, [outcome.errors for outcome in outcomes]),
+    )
+
+
+def _sit(shared: tuple[Simulator, Layout, str], index: int) -> Outcome:
+    sitting = Sitting(*shared, index)
+    return sitting.stressed() if index < sitting.simulator.wearers else sitting.plain()
+
+
+def _place(case: Case) -> tuple[Any, ...]:
+    return cases.TOPICS.index(case.topic), case.amount or 0, case.name, case.recalibrated
+
+
+def _evidence(outcomes: Sequence[Outcome], estimator: str) -> Evidence:
+    """Of the wearers' separate scores, taken together."""
+    each = [outcome.evidence for outcome in outcomes]
+    return replace(
+        each[0],
+        estimator=estimator,
+        models=dict(sorted(sum((Counter(one.models) for one in each), Counter()).items())),
+        subjects=len(each),
+        train_frames=round(np.mean([one.train_frames for one in each])),
+        test_frames=sum(len(outcome.errors) for outcome in outcomes),
+        interval_over="subject",
+        units=len(each),
+        left_out=dict(sum((Counter(one.left_out) for one in each), Counter())),
+    )

@@ -1,0 +1,232 @@
+"""What `stress` does to one wearer: each case varies the States, the rig or the Dataset."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from simeye.arrays import Array, stream
+from simeye.dataset.dataset import Dataset
+from simeye.dataset.images import ArrayImages
+from simeye.design import geometry
+from simeye.design.conditions import Conditions
+from simeye.design.layout import Layout
+from simeye.design.rig import Rig, assemble
+from simeye.errors import InputError
+from simeye.evaluation.scoring import Evidence, score
+from simeye.render.camera import SimulatedCamera
+from simeye.render.view import View
+from simeye.sources.simulator import Simulator, row_fields
+
+SLIPPAGE, MOUNTING, CAMERAS, LIGHT, CALIBRATION = TOPICS = (
+    "slippage", "mounting", "cameras", "light", "calibration",
+)  # fmt: skip
+# Vertical standard deviations between wearings. The other axes keep the proportions of `mobile`.
+SLIPS_MM = (0.0, 0.5, 1.0, 2.0, 3.0)
+# Standard deviations along and about each axis, of each camera separately, cut off at two.
+TOLERANCES = ((0.1, 1.0), (0.25, 2.5), (0.5, 5.0))  # mm, degrees
+SMUDGE_SCATTERS, SMUDGE_ABSORBS = 0.3, 0.1  # shares of the light; assumed, for a fingerprint
+DARKNESS = {"ambient_lux": (0.1, 1.0), "sun_share": 0.0, "pupil_mm": (5.0, 7.5)}
+LIGHT_KEYS = ("ambient_lux", "infrared_w_m2_per_klux", "sun_share", "pupil_mm")
+FEWER_WEARINGS, FEWER_FRAMES = (1, 2, 4, 8), (16, 4)  # the latter keep every nth frame
+DONATED_EVERY = 8  # of another person's frames, for the model that needs no calibration
+
+
+@dataclass(frozen=True)
+class Case:
+    topic: str
+    name: str
+    recalibrated: bool  # whether the calibration met the change too, or only the test did
+    amount: float | None = None  # in millimetres, or in calibration frames
+
+
+UNCALIBRATED = Case(CALIBRATION, "none (person-independent)", True, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Errors are of the same test frames in every case."""
+
+    errors: Array  # as designed
+    evidence: Evidence
+    cases: dict[Case, Array]
+    frames: Dataset  # its part in the person-independent case
+
+
+@dataclass(frozen=True, eq=False)
+class Sitting:
+    """One wearer with one layout."""
+
+    simulator: Simulator
+    layout: Layout
+    estimator: str
+    index: int
+
+    def plain(self) -> Outcome:
+        """As designed only, with frames to train on for other people."""
+        data = self._recorded(self._cameras)
+        errors, evidence = self._errors(data, self.estimator)
+        return Outcome(errors, evidence, {}, _kept(data, slice(None, None, DONATED_EVERY)))
+
+    def stressed(self) -> Outcome:
+        """A single calibration is tested on every change that comes after it."""
+        data = self._recorded(self._cameras)
+        test = data.select(_tested(data))
+        later = dict(self._after_calibration(test))
+        errors, evidence = self._errors(joined([data, *later.values()]), self.estimator)
+        designed, *changed = np.split(errors, len(later) + 1)
+        cases = dict(zip(later, changed, strict=True))
+        # The kind of model stays as it was chosen, so that a change is not a change of model.
+        model = next(iter(evidence.models)) if self.estimator == "auto" else self.estimator
+        for case, varied in self._before_calibration(data):
+            estimator = self.estimator if case.topic == CALIBRATION else model
+            cases[case] = self._errors(varied, estimator)[0]
+        evidence = replace(evidence, left_out=data.left_out_counts())
+        return Outcome(designed, evidence, cases, _kept(test, slice(None)))
+
+    def _after_calibration(self, test: Dataset) -> Iterator[tuple[Case, Dataset]]:
+        usual, mobile = self.simulator.conditions, Conditions.shipped("mobile")
+        rows = slice(self.simulator.frames - len(test), None)
+        for slip_mm in SLIPS_MM:
+            scale = slip_mm / mobile.slip_between_mm[1]
+            slipping = usual.changed(
+                slip_between_mm=[scale * spread for spread in mobile.slip_between_mm],
+                slip_between_deg=[scale * spread for spread in mobile.slip_between_deg],
+            )
+            case = Case(SLIPPAGE, f"{slip_mm:g} mm", False, slip_mm)
+            yield case, self._recorded(self._cameras, slipping, rows)
+        for name, conditions in self._lighting.items():
+            yield Case(LIGHT, name, False), self._recorded(self._cameras, conditions, rows)
+        for name, images in test.images.items():
+            frames = images.read(np.arange(len(test)))
+            for fault, seen in (("smudged", smudged(frames)), ("lost", np.zeros_like(frames))):
+                faulty = replace(test, images={**test.images, name: ArrayImages(seen)})
+                yield Case(CAMERAS, f"{name} {fault}", False), faulty
+
+    def _before_calibration(self, data: Dataset) -> Iterator[tuple[Case, Dataset]]:
+        for shift_mm, turn_deg in TOLERANCES:
+            rng = stream(self.simulator.seed, "mounting", self.index)
+            unit = self._cameras_of(as_built(self._rig, shift_mm, turn_deg, rng))
+            case = Case(MOUNTING, f"{shift_mm:g} mm, {turn_deg:g} deg", True, shift_mm)
+            yield case, self._recorded(unit)
+        for name, conditions in self._lighting.items():
+            exposed = self._cameras_of(self._rig, conditions)
+            yield Case(LIGHT, name, True), self._recorded(exposed, conditions)
+        for name in data.images if len(data.images) > 1 else ():
+            yield Case(CAMERAS, f"{name} lost", True), without(data, name)
+        tested = _tested(data)
+        kept = [data.session < count for count in FEWER_WEARINGS]
+        kept += [np.arange(len(data)) % every == 0 for every in FEWER_FRAMES]
+        for mask in kept:
+            frames, wearings = (mask & ~tested).sum(), len(np.unique(data.session[mask & ~tested]))
+            name = f"{frames:,} frames in {wearings} wearing{'s' * (wearings > 1)}"
+            yield Case(CALIBRATION, name, True, int(frames)), data.select(mask | tested)
+
+    @cached_property
+    def _rig(self) -> Rig:
+        return assemble(self.layout)
+
+    @cached_property
+    def _cameras(self) -> dict[str, SimulatedCamera]:
+        return self._cameras_of(self._rig)
+
+    @property
+    def _lighting(self) -> dict[str, Conditions]:
+        usual, outdoor = self.simulator.conditions, Conditions.shipped("outdoor")
+        return {
+            "sunlight": usual.changed(**{key: getattr(outdoor, key) for key in LIGHT_KEYS}),
+            "darkness": usual.changed(**DARKNESS),
+        }
+
+    def _cameras_of(self, rig: Rig, light: Conditions | None = None) -> dict[str, SimulatedCamera]:
+        conditions, renderer = light or self.simulator.conditions, self.simulator.renderer
+        return {c.name: SimulatedCamera(View.of(rig, c), conditions, renderer) for c in rig.cameras}
+
+    def _recorded(
+        self,
+        cameras: Mapping[str, SimulatedCamera],
+        conditions: Conditions | None = None,
+        rows: slice = slice(0, None),
+    ) -> Dataset:
+        """The cameras keep the exposure that they have, whatever the conditions."""
+        simulator = replace(self.simulator, conditions=conditions or self.simulator.conditions)
+        schedule, states = simulator.wearing(self.index)
+        images = {
+            name: ArrayImages(camera.record(states[rows], simulator.seed, rows.start))
+            for name, camera in cameras.items()
+        }
+        columns = row_fields(schedule, states, self._rig.gaze_origin_mm, rows)
+        return Dataset(images, unit="deg", stacks=self.layout.stacks, **columns).loaded()  # type: ignore[arg-type]
+
+    def _errors(self, data: Dataset, estimator: str) -> tuple[Array, Evidence]:
+        result = score(data, estimator, "session", self.simulator.seed)
+        assert result.frames is not None
+        if len(result.frames.errors) != (_tested(data) & data.usable).sum():
+            raise InputError(
+                f"The {estimator} estimator leaves frames unanswered, so the cases would not be "
+                "scored on the same frames. Choose another --estimator."
+            )
+        return result.frames.errors, result.evidence
+
+
+def uncalibrated(
+    donors: Sequence[Dataset], tested: Sequence[Dataset], estimator: str, seed: int
+) -> list[Array]:
+    """Each tested person's errors, under one model that has seen only the donors."""
+    people = [
+        replace(data, session=np.full(len(data), n), held_out=np.full(len(data), n >= len(donors)))
+        for n, data in enumerate([*donors, *tested])
+    ]
+    everyone = joined(people)
+    # As sessions of one subject, people stay whole in the estimator's own tuning.
+    pooled = replace(everyone, subject=np.full(len(everyone), "everyone"))
+    frames = score(pooled, estimator, "session", seed).frames
+    assert frames is not None
+    return np.split(frames.errors, np.cumsum([len(data) for data in tested])[:-1])
+
+
+def as_built(rig: Rig, shift_mm: float, turn_deg: float, rng: np.random.Generator) -> Rig:
+    """One unit off the line. Mirrored twins err independently, and the lights stay in place."""
+    cameras = []
+    for camera in rig.cameras:
+        shift, turn = np.clip(rng.normal(size=(2, 3)), -2, 2)
+        pose = camera.mount_from_camera.copy()
+        pose[:3, :3] = geometry.rotations(np.radians(turn * turn_deg)) @ pose[:3, :3]
+        pose[:3, 3] += shift * shift_mm
+        cameras.append(replace(camera, mount_from_camera=pose))
+    return replace(rig, cameras=tuple(cameras))
+
+
+def smudged(frames: Array) -> Array:
+    """Some of the light is spread evenly over the image, and some is lost."""
+    veil = frames.mean(axis=(1, 2), keepdims=True)
+    return (1 - SMUDGE_SCATTERS - SMUDGE_ABSORBS) * frames + SMUDGE_SCATTERS * veil
+
+
+def without(data: Dataset, camera: str) -> Dataset:
+    stacks = (tuple(name for name in stack if name != camera) for stack in data.stacks)
+    images = {name: kept for name, kept in data.images.items() if name != camera}
+    return replace(data, images=images, stacks=tuple(filter(None, stacks)))
+
+
+def joined(parts: Sequence[Dataset]) -> Dataset:
+    """Simulated data sets of the same cameras, one after another."""
+    images = {
+        name: ArrayImages(np.concatenate([p.images[name].read(np.arange(len(p))) for p in parts]))
+        for name in parts[0].images
+    }
+    columns = {
+        name: np.concatenate([getattr(part, name) for part in parts])
+        for name in ("labels", "subject", "session", "left_out", "held_out")
+    }
+    return replace(parts[0], images=images, **columns)  # type: ignore[arg-type]
+
+
+def _tested(data: Dataset) -> Array:
+    assert data.held_out is not None
+    return data.held_out
+
+
+def _kept(data: Dataset, rows: slice) -> Dataset:
+    return data.select(np.flatnonzero(data.usable)[rows]).loaded()
