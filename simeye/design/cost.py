@@ -1,7 +1,7 @@
-"""What a layout costs in cameras, pixels, data and power."""
+"""What a layout costs in cameras, pixels, data, power and money."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from simeye.design.layout import Layout
 from simeye.design.rig import PlacedCamera, Rig
@@ -9,9 +9,12 @@ from simeye.design.rig import PlacedCamera, Rig
 
 @dataclass(frozen=True)
 class PowerItem:
+    """One camera or light."""
+
     part: str
     mw: float | None  # None where no figure is known
     basis: str
+    price: float | None = None  # as the user gave it
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,16 @@ class Cost:
     power_mw: float | None = None  # sensors and lights; None if any part is unknown
     power: tuple[PowerItem, ...] = ()
 
+    @property
+    def price(self) -> float | None:
+        """Of the sensors and lights; None if any part has no price."""
+        return _total([item.price for item in self.power])
+
+
+def _total(figures: list[float | None]) -> float | None:
+    known = [figure for figure in figures if figure is not None]
+    return sum(known) if known and len(known) == len(figures) else None
+
 
 def count(layout: Layout) -> Cost:
     """The part of the cost that is known without hardware, as on a recording."""
@@ -30,19 +43,19 @@ def count(layout: Layout) -> Cost:
 
 
 def cost(rig: Rig) -> Cost:
-    items = [_camera_power(camera) for camera in rig.cameras] + [
+    items = [replace(_camera_power(c), price=c.sensor.price) for c in rig.cameras] + [
         PowerItem(
             light.name,
             light.on_power_mw * light.spec.duty,
             f"{light.spec.current_ma:g} mA at {light.spec.forward_voltage_v:g} V, "
             f"{light.spec.duty:.0%} duty",
+            light.spec.price,
         )
         for light in rig.lights
     ]
-    known = [item.mw for item in items if item.mw is not None]
     bits = sum(pixels_read(cam) * cam.sensor.bit_depth * cam.fps for cam in rig.cameras)
     counted = count(rig.layout)
-    total = sum(known) if len(known) == len(items) else None
+    total = _total([item.mw for item in items])
     return Cost(counted.cameras, counted.pixels, bits / 1000, total, tuple(items))
 
 

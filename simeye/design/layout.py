@@ -74,12 +74,9 @@ class Camera(Record):
         return (self.name, self.name + TWIN_SUFFIX) if self.mirror else (self.name,)
 
 
-class Light(Record):
-    """An LED. The defaults are a small wide-angle 850 nm part."""
+class Led(Record):
+    """The part and how it is driven. The defaults are a small wide-angle 850 nm one."""
 
-    name: Name = "light"
-    position_mm: Vector
-    look_at_mm: Vector | None = None
     wavelength_nm: float = Field(default=850.0, ge=400, le=1000)
     beam_deg: float = Field(default=120.0, ge=10, le=170)  # full width at half intensity
     current_ma: float = Field(default=20.0, gt=0, le=2000)
@@ -87,6 +84,15 @@ class Light(Record):
     forward_voltage_v: Positive = 1.5
     efficiency: float = Field(default=0.35, gt=0, le=1)  # radiant over electrical power
     size_mm: float = Field(default=1.0, gt=0, le=10)
+    price: Positive | None = None  # of one, in the user's own currency
+
+
+class Light(Led):
+    """An LED in its place."""
+
+    name: Name = "light"
+    position_mm: Vector
+    look_at_mm: Vector | None = None
     mirror: bool = False
 
 

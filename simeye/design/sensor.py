@@ -2,9 +2,9 @@
 
 import math
 from functools import lru_cache
-from typing import Annotated, ClassVar, Literal, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
-from pydantic import Field, PlainSerializer, model_validator
+from pydantic import Field, PlainSerializer, ValidationInfo, model_validator
 
 from simeye.design.files import (
     AnyCase,
@@ -16,6 +16,7 @@ from simeye.design.files import (
     Range,
     Record,
     Share,
+    folder_of,
     named,
 )
 from simeye.design.intrinsics import Intrinsics, barrel_distortion
@@ -68,7 +69,14 @@ class Sensor(Document):
     hot_pixel_share: Share = 0.0  # of the pixels, which read as full whatever the light
     half_angle_deg: float | None = Field(default=None, gt=1, le=80)  # of a photodiode
     power: Power | None = None
+    price: Positive | None = None  # of one, with its lens, in the user's own currency
     lenses: tuple[Lens, ...] = Field(default=(), alias="lens")
+
+    @classmethod
+    def _expand(cls, table: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        """`base` names a part to start from, as when only its price is to be added."""
+        base = table.pop("base", None)
+        return table if base is None else cls.load(str(base), folder_of(info)).table() | table
 
     @model_validator(mode="after")
     def _check(self) -> Self:

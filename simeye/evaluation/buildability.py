@@ -9,19 +9,31 @@ from scipy.spatial import KDTree
 from simeye.arrays import Array
 from simeye.design import geometry, mount
 from simeye.design.layout import Layout
-from simeye.design.rig import PlacedCamera, PlacedLight, Rig, assemble
+from simeye.design.rig import VISIBLE_LIMIT_NM, PlacedCamera, PlacedLight, Rig, assemble
 from simeye.design.tablet import Tablet
 from simeye.errors import InputError
 from simeye.eye.mesh import clearance_mm
 from simeye.eye.wearers import NOMINAL
 from simeye.render.obstacles import SEAT_MM
 
-KINDS = ("overlap", "touches face", "blocks view", "cannot see eye", "too few native pixels")
+KINDS = (
+    "overlap", "touches face", "blocks view", "cannot see eye", "too few native pixels",
+    "too much infrared",
+)  # fmt: skip
 PART_GAP_MM = 0.2
 SKIN_GAP_MM = 2.0  # on the nominal wearer, which leaves room for other faces and for slippage
 LASH_REACH_MM = 19.0  # from the eye's centre
 CLEAR_VIEW_DEG = 35.0  # around straight ahead
 OFF_FRAME_MM = 5.0
+# The usual limit at the cornea for exposures beyond 1,000 s, as quoted from ICNIRP and IEC 62471.
+INFRARED_LIMIT_W_M2 = 100.0
+NEARER_MM = 3.0  # for glasses that are pushed in, or prominent eyes
+_APEXES_MM = geometry.CORNEAL_APEX_MM * geometry.direction(
+    np.mgrid[-40:41:20, -40:41:20].reshape(2, -1).T
+)
+_CORNEAS_MM = np.vstack(
+    [_APEXES_MM + np.array([side * geometry.NOMINAL_HALF_IPD_MM, 0, NEARER_MM]) for side in (1, -1)]
+)
 
 
 @dataclass(frozen=True)
@@ -66,7 +78,27 @@ def problems(rig: Rig) -> tuple[Problem, ...]:
         found += _fit_problems(part, float(clearance))
     for camera in rig.cameras:
         found += _camera_problems(rig, camera)
+    infrared = infrared_w_m2(rig)
+    message = (
+        f"the lights put an estimated {infrared:.0f} W/m2 of infrared on the eye, over the limit "
+        f"of {INFRARED_LIMIT_W_M2:g}: lower current_ma or duty, or move them away"
+    )
+    found.append(Problem("too much infrared", message, infrared / INFRARED_LIMIT_W_M2 - 1))
     return tuple(problem for problem in found if problem.excess > 0)
+
+
+def infrared_w_m2(rig: Rig) -> float:
+    """From the glasses' lights, averaged over time, at the worst place that a cornea turns to.
+
+    Every light counts as falling squarely and unshaded. This is an estimate, not a certification:
+    it leaves out the retina, single pulses, faults and sunlight.
+    """
+    total = np.zeros(len(_CORNEAS_MM))
+    for light in rig.lights:
+        if light.spec.wavelength_nm > VISIBLE_LIMIT_NM:
+            squared_mm2 = np.maximum(((_CORNEAS_MM - light.position_mm) ** 2).sum(axis=1), 1.0)
+            total += light.spec.duty * light.intensity_toward(_CORNEAS_MM) / squared_mm2
+    return float(total.max())
 
 
 def notes(rig: Rig) -> tuple[str, ...]:
@@ -82,6 +114,11 @@ def notes(rig: Rig) -> tuple[str, ...]:
         for camera in rig.cameras
         if camera.spec.band == "infrared" and not rig.lights_for(camera)
     ]
+    if not rig.layout.tablet and (infrared := infrared_w_m2(rig)):
+        found.append(
+            f"infrared at the cornea is about {infrared:.1f} W/m2, against a limit of "
+            f"{INFRARED_LIMIT_W_M2:g} (an estimate, not a safety certification)"
+        )
     sensors = {camera.sensor.name: camera.sensor for camera in rig.cameras if camera.sensor.assumed}
     found += [
         f"assumed for {name}: {'; '.join(sensor.assumed)}" for name, sensor in sensors.items()

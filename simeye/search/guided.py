@@ -131,7 +131,7 @@ class _Model:
 
 
 def _fits(spent: Array, budgets: Array) -> Array:
-    return (spent[:, None] <= budgets * (1 + 1e-9)).all(axis=-1)
+    return np.asarray((spent[:, None] <= budgets * (1 + 1e-9)).all(axis=-1))
 
 
 def _best_within(spent: Array, errors: Array, budgets: Array) -> Array:
