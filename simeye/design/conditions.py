@@ -66,7 +66,12 @@ ConditionsReference: TypeAlias = Annotated[
 
 
 class Protocol(Record):
-    """`frames` and `wearings` are per wearer; a third of the frames are for testing."""
+    """`frames` and `wearings` are per wearer. The schedule applies to glasses.
+
+    `random` has a new target in every frame. `grid` spreads the frames over a grid of `targets`
+    and tests on some of them; `offset-grids` trains on all, and tests on the points between.
+    `marker` is video of `sweeps` head movements a wearing, with the eyes on a marker.
+    """
 
     split: SplitName | None = None
     wearers: Wearers = 4  # for screening
@@ -75,6 +80,10 @@ class Protocol(Record):
     frames: int = Field(default=1920, ge=30, le=MAX_FRAMES)
     screening_frames: int = Field(default=1200, ge=30, le=MAX_FRAMES)  # if fewer than `frames`
     wearings: tuple[Annotated[int, Field(ge=1)], Annotated[int, Field(ge=1)]] = (16, 32)
+    schedule: AnyCase[Literal["random", "grid", "offset-grids", "marker"]] = "random"
+    test_share: float = Field(default=1 / 3, ge=0.05, le=0.95)  # but for offset-grids
+    targets: Pair[Annotated[int, Field(ge=2, le=1000)]] = (24, 17)  # across and down
+    sweeps: int = Field(default=6, ge=1, le=1000)
 
     @model_validator(mode="before")
     @classmethod

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from simeye.arrays import Array, stream
 from simeye.design import geometry
 from simeye.design.conditions import Conditions, Protocol
+from simeye.eye import targets
 from simeye.eye.wearers import Wearer
 
 SIDES = (1, -1)  # the order of the eyes in every per-eye array: left, right
@@ -53,20 +54,20 @@ class States:
 
 
 def make_schedule(conditions: Conditions, protocol: Protocol, rng: np.random.Generator) -> Schedule:
-    """Targets spread evenly over the gaze range and over vergence, a new one in every frame."""
-    test_frames = protocol.frames // 3
+    """The training wearings, and then those for testing."""
+    test_frames = targets.held_out_frames(protocol)
     counts = (protocol.frames - test_frames, test_frames)
     train, test = (
         np.arange(n) * min(wearings, n) // n
         for n, wearings in zip(counts, protocol.wearings, strict=True)
     )
-    angles = rng.uniform(-0.5, 0.5, (protocol.frames, 2)) * conditions.gaze_range_deg
-    near, far = conditions.target_depth_mm
-    depth = 1 / rng.uniform(1 / far, 1 / near, (protocol.frames, 1))
+    session = np.concatenate([train, test + train[-1] + 1])
+    places, depth_mm, time_s = targets.gazes(conditions, protocol, session, rng)
     return Schedule(
-        target_mm=geometry.direction(angles) * depth,
-        session=np.concatenate([train, test + train[-1] + 1]),
+        target_mm=geometry.direction(places * conditions.gaze_range_deg) * depth_mm[:, None],
+        session=session,
         held_out=np.repeat([False, True], counts),
+        time_s=time_s,
     )
 
 
