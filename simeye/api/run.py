@@ -1,6 +1,7 @@
 """`simeye run`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,16 +9,20 @@ from simeye import storage
 from simeye.api.evaluate import capture_notes
 from simeye.api.options import ConditionsLike, Options
 from simeye.dashboard.report import study_report
+from simeye.dashboard.sweep_report import sweep_report
 from simeye.design.study import SourceChoice, Study
 from simeye.errors import InputError
 from simeye.evaluation.cluster import start_workers
 from simeye.results import folder
 from simeye.results.records import Summary
 from simeye.results.store import open_store
+from simeye.results.sweep import Findings, refuse_mixtures
 from simeye.search.driver import Driver, Progress
 from simeye.search.proposers import Sampled
 from simeye.search.stages import Stages
 from simeye.search.sweep import Swept
+from simeye.search.sweep_driver import content_digest, measure
+from simeye.search.sweep_points import Experiment
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -59,6 +64,15 @@ def run(
         search=study.search.changed(trials=trials),
         protocol=study.protocol.changed(wearers=subjects, frames=frames, split=split),
     )
+    if study.sweep and study.sweep.is_experiment:
+        replaced = {"estimators": estimator, "splits": split, "conditions": conditions}
+        for key in (key for key, value in replaced.items() if value is not None):
+            if all(getattr(grid, key) for grid in study.sweep.each_grid()):
+                raise InputError(
+                    f"{study.name}: the sweep lists its own {key}, so that option would change "
+                    "nothing. Edit a copy of the file."
+                )
+        return _experiment(study, out, workers, scheduler, progress)
     stages = Stages.of(study)
     proposer = (Swept if study.sweep else Sampled)(study, stages.recording)
     with open_store(out) as store:
@@ -79,5 +93,36 @@ def run(
         )
         if isinstance(proposer, Sampled):
             proposer.export(out / "optuna.sqlite")
+        folder.write_summary(out, summary)
+    return summary
+
+
+def _experiment(
+    study: Study,
+    out: Path,
+    workers: int | None,
+    scheduler: "str | Client | None",
+    progress: Callable[[Progress], None],
+) -> Summary:
+    assert study.sweep is not None
+    experiment = Experiment.of(study)
+    refuse_mixtures(study, [point.params for point in experiment.points])
+    recording = experiment.sources.recording
+    with open_store(out) as store:
+        folder.claim(store, study, content_digest(recording) if recording else None)
+        store.note(trials=len(experiment.points))
+        (out / folder.SUMMARY_FILE).unlink(missing_ok=True)
+        with start_workers(workers, scheduler) as pool:
+            trials, scores = measure(experiment, store, pool, progress)
+        findings = Findings(study.sweep, trials, scores)
+        notes = capture_notes(recording.data) if recording else ()
+        summary = replace(
+            folder.write_results(store, study, trials, {}, notes),
+            points=findings.points(),
+            means=findings.means(),
+            published=findings.comparisons(recording.data.format if recording else None),
+            skipped=experiment.skipped,
+        )
+        storage.write(out / folder.REPORT_FILE, sweep_report(summary, findings, not recording))
         folder.write_summary(out, summary)
     return summary

@@ -104,6 +104,10 @@ def evaluation(result: Evaluation) -> str:
 
 
 def summary(result: Summary, out: Path) -> str:
+    if result.points:
+        from simeye.cli.sweep_output import experiment
+
+        return experiment(result, out, _SIMULATED)
     lines = [
         f"{result.name}: {result.trials} trials on {result.source}, {result.buildable} scored."
     ]

@@ -30,6 +30,29 @@ class Fold:
     test: Array
 
 
+@dataclass(frozen=True)
+class Plan:
+    """How an experiment departs from a split's usual folds."""
+
+    folds: int | None = None  # at most this many sets of whole groups
+    train_frames: int | None = None  # drawn at random from each fold's training frames
+    among_first: int | None = None  # ... or from only this many of the earliest
+
+    def thinned(self, data: Dataset, train: Array, seed: int) -> Array:
+        if self.train_frames is None:
+            return train
+        pool = train[np.argsort(_time_rank(data)[train])][: self.among_first]
+        if len(pool) < self.train_frames:
+            raise InputError(
+                f"{self.train_frames:,} calibration frames are asked for, but there are only "
+                f"{len(pool):,} to train on."
+            )
+        return np.sort(stream(seed, "calibration").permutation(pool)[: self.train_frames])
+
+
+USUAL = Plan()
+
+
 def target_groups(data: Dataset) -> Array | None:
     """A code per row for the target looked at, or None where gaze does not dwell on targets.
 
@@ -82,7 +105,7 @@ def groups(data: Dataset, kind: str) -> Array:
     return np.arange(len(data))
 
 
-def folds(data: Dataset, kind: str, codes: Array, seed: int) -> list[Fold]:
+def folds(data: Dataset, kind: str, codes: Array, seed: int, plan: Plan = USUAL) -> list[Fold]:
     """For one person's usable rows or, with `subject`, everyone's. `codes` are from `groups`."""
     if kind == "given" or (kind == "session" and data.format == "simulation"):
         if data.held_out is None:
@@ -92,6 +115,8 @@ def folds(data: Dataset, kind: str, codes: Array, seed: int) -> list[Fold]:
         tests = [stream(seed, "split").permutation(len(data)) < RANDOM_TEST_SHARE * len(data)]
     elif len(np.unique(codes)) < 2:
         raise InputError(f"There is only one {kind}, so none can be held out. Try another --split.")
+    elif plan.folds and kind != "time":
+        tests = _dealt(codes, plan.folds, stream(seed, "split"))
     else:
         people = len(np.unique(codes)) if kind == "subject" else 0
         count = people if FOLDS < people <= LEAVE_ONE_SUBJECT_OUT_UP_TO else FOLDS
@@ -99,15 +124,22 @@ def folds(data: Dataset, kind: str, codes: Array, seed: int) -> list[Fold]:
     trains = [~_with_gap(data, test) if kind == "time" else ~test for test in tests]
     if not all(mask.any() for mask in tests) or min(mask.sum() for mask in trains) < 2:
         raise InputError(f"{len(data)} usable frames are too few to split by {kind}.")
-    return [Fold(*map(np.flatnonzero, masks)) for masks in zip(trains, tests, strict=True)]
+    return [
+        Fold(plan.thinned(data, np.flatnonzero(train), seed), np.flatnonzero(test))
+        for train, test in zip(trains, tests, strict=True)
+    ]
 
 
 def grouped_masks(codes: Array, count: int, rng: np.random.Generator) -> list[Array]:
     """Each group alone if there are few, or else `count` random sets of whole groups."""
+    few = len(np.unique(codes)) <= LEAVE_ONE_OUT_UP_TO
+    return _dealt(codes, LEAVE_ONE_OUT_UP_TO if few else count, rng)
+
+
+def _dealt(codes: Array, count: int, rng: np.random.Generator) -> list[Array]:
     distinct, index = np.unique(codes, return_inverse=True)
-    count = len(distinct) if len(distinct) <= LEAVE_ONE_OUT_UP_TO else count
     place = rng.permutation(len(distinct))[index] % count
-    return [place == fold for fold in range(count)]
+    return [place == fold for fold in range(min(count, len(distinct)))]
 
 
 def shares_targets(data: Dataset, some: list[Fold]) -> bool:

@@ -60,6 +60,7 @@ class Frames:
     labels: Array
     errors: Array
     units: Array
+    offsets: Array = field(default_factory=lambda: np.empty((0, 2)))  # estimate less label
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ class _Tested:
 
     data: Dataset
     groups: Array
+    offsets: Array
     errors: Array
     chance: Array
     model: str
@@ -95,10 +97,14 @@ def score(
     split: str | None = None,
     seed: int = 0,
     threads: int = 1,
+    *,
+    plan: splits.Plan = splits.USUAL,
+    prepared: bool = False,
 ) -> Score:
     """Training is per person unless the split is by subject.
 
     Each model is trained on one thread, so the result does not depend on `threads`.
+    `prepared` says that the usable rows have been through the estimator's `prepare`.
     """
     estimator = resolved(estimator, data)
     kind = split or splits.default_split(data)
@@ -112,14 +118,15 @@ def score(
         left_out.append(person.left_out_counts())
         if not person.usable.any():
             return []
-        person = estimator_class(estimator).prepare(person.select(person.usable))
-        left_out.append(person.left_out_counts())
+        if not prepared:
+            person = estimator_class(estimator).prepare(person.select(person.usable))
+            left_out.append(person.left_out_counts())
         person = person.select(person.usable)
         if not len(person):
             return []
         try:
             codes = splits.groups(person, kind)
-            folds = _unseen(splits.folds(person, kind, codes, seed), person)
+            folds = _unseen(splits.folds(person, kind, codes, seed, plan), person)
         except InputError as error:
             who = f"Subject '{person.subject[0]}': " if len(people) > 1 else ""
             raise InputError(f"{who}{error}") from None
@@ -156,6 +163,7 @@ def _test_fold(
     return _Tested(
         data=replace(test, images={}),
         groups=codes[fold.test],
+        offsets=predicted - test.labels,
         errors=distance(predicted, test.labels, data.unit),
         chance=distance(train.labels.mean(axis=0), test.labels, data.unit),
         model=model.name,
@@ -206,5 +214,6 @@ def _summarise(
             joined(lambda fold: fold.data.labels).astype(np.float32),
             errors.astype(np.float32),
             units,
+            joined(lambda fold: fold.offsets).astype(np.float32),
         ),
     )

@@ -14,6 +14,7 @@ from simeye import storage
 from simeye.design.frame import Frame, MeshFile
 from simeye.design.layout import Layout
 from simeye.design.study import Study
+from simeye.design.sweep import PRESENTATION
 from simeye.errors import InputError
 from simeye.evaluation.cluster import model_digest
 from simeye.evaluation.scoring import Score
@@ -67,18 +68,20 @@ def layout_of(trial: Trial, folder: Path) -> Layout:
 
 def claim(store: Store, study: Study, data_digest: str | None) -> None:
     """Records the study in a new folder, or checks that an old one holds the same."""
-    swept = study.sweep.layouts if study.sweep else ()
+    grids = study.sweep.each_grid() if study.sweep else ()
+    swept = [layout for grid in grids for layout in grid.layouts]
     resolved = portable(study, MESHES)
     if study.sweep:
-        sweep = study.sweep.model_copy(
-            update={"layouts": tuple(portable(x, MESHES) for x in swept)}
-        )
+        sweep = study.sweep.with_layouts(lambda layout: portable(layout, MESHES))
         resolved = resolved.model_copy(update={"sweep": sweep})
     identity = resolved.table() | {
         "source": {"content": data_digest},
         "simeye code": model_digest(),
     }
     identity["search"] = study.search.model_dump(mode="json", exclude={"trials"})
+    if resolved.sweep:  # figures and published values may change, and are drawn anew
+        axes = resolved.sweep.model_dump(mode="json", exclude_none=True, exclude=PRESENTATION)
+        identity["sweep"] = axes | {"measured directly": resolved.sweep.is_experiment}
     facts = store.facts()
     if "identity" not in facts:
         store.note(
@@ -124,13 +127,14 @@ def write_results(
         costs = (cost.cameras, cost.pixels, cost.data_rate_kbit_s, cost.power_mw)
         front.append(Design(path, trial.number, *costs, score.error, score.chance, score.evidence))
     storage.write(store.folder / TRIALS_FILE, _trials_csv(trials, reported))
+    under = ", ".join(
+        dict.fromkeys(t.params.get("conditions", study.conditions.name) for t in trials)
+    )
     return Summary(
         format=FORMAT_VERSION,
         name=study.name,
         seed=study.seed,
-        source=study.source.path.name
-        if study.source.path
-        else f"simulation ({study.conditions.name})",
+        source=study.source.path.name if study.source.path else f"simulation ({under})",
         trials=len(trials),
         buildable=sum(not trial.problems for trial in trials),
         unbuildable=dict(

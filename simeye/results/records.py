@@ -8,6 +8,9 @@ from simeye.evaluation.buildability import Problem
 from simeye.evaluation.intervals import Error
 from simeye.evaluation.scoring import Evidence
 
+MEASURING = "measuring"  # the one stage of an experiment
+FITTED, PREDICTED, MEASURED = "fitted", "predicted", "measured"
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -15,7 +18,7 @@ class Trial:
     params: dict[str, Any]  # what the sampler chose
     layout: dict[str, Any]  # as its file would hold it
     cost: Cost
-    problems: tuple[Problem, ...]  # why it cannot be built; it is then not scored
+    problems: tuple[Problem, ...]  # why it cannot be built; only an experiment then scores it
     screened: Error | None = None
 
 
@@ -35,6 +38,49 @@ class Design:
 
 
 @dataclass(frozen=True)
+class Measurement:
+    """A point of an experiment, or the mean of several that differ in their cameras or repeat."""
+
+    params: dict[str, Any]  # those that all of the points share
+    numbers: tuple[int, ...]  # of their trials
+    error: Error
+    frame_mean: float  # over frames, where `error` is over people
+    spread: tuple[float, float]  # the lowest and the highest of the points' means
+    chance: float
+    x_error: Error | None  # absolute, on a screen
+    y_error: Error | None
+    degrees: tuple[float, float] | None  # the mean, from the far and the near viewing distance
+    protocol: Evidence  # of the first point
+    problems: tuple[str, ...]  # why some of them could not be built
+
+    def taken(self, take: str) -> float:
+        return self.frame_mean if take == "frames" else self.error.mean
+
+
+@dataclass(frozen=True)
+class Skipped:
+    params: dict[str, Any]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A published value beside simeye's."""
+
+    label: str
+    source: str
+    published: float
+    unit: str
+    role: str  # FITTED or PREDICTED in simulation, and MEASURED on a recording
+    simeye: float | None = None
+    take: str = "mean"
+    error: Error | None = None  # over people, whichever mean is taken
+    ratio: float | None = None  # simeye's over the published, where they can be compared
+    baseline_ratio: float | None = None  # the same for merely repeating the fitted value
+    note: str = ""
+
+
+@dataclass(frozen=True)
 class Summary:
     format: int
     name: str
@@ -46,3 +92,8 @@ class Summary:
     front: tuple[Design, ...]
     notes: tuple[str, ...]
     versions: dict[str, str]
+    # An experiment has these in place of a front.
+    points: tuple[Measurement, ...] = ()
+    means: tuple[Measurement, ...] = ()
+    published: tuple[Comparison, ...] = ()
+    skipped: tuple[Skipped, ...] = ()

@@ -1,0 +1,142 @@
+"""Measures an experiment's points. Data that several share is prepared once, a person to a task."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from simeye.arrays import Array
+from simeye.dataset.dataset import Dataset, groups_of
+from simeye.dataset.images import ArrayImages
+from simeye.design.layout import Layout
+from simeye.errors import InputError
+from simeye.estimators import estimator_class
+from simeye.evaluation.cluster import Workers
+from simeye.evaluation.scoring import Score, score
+from simeye.results import folder
+from simeye.results.records import MEASURING, Trial
+from simeye.results.store import Store
+from simeye.search.driver import Progress
+from simeye.search.stages import Stages
+from simeye.search.sweep_points import Experiment, Point, Sources
+from simeye.sources.recording import Recording
+
+FRAMES_TO_IDENTIFY_BY = 16
+
+
+def measure(
+    experiment: Experiment, store: Store, workers: Workers, progress: Callable[[Progress], None]
+) -> tuple[list[Trial], dict[int, Score]]:
+    """A trial and a score for every point. Those already in the store are not measured again."""
+    points, sources = experiment.points, experiment.sources
+    trials, scores = store.trials(), store.scores(MEASURING)
+    check, shared = cache(Stages(sources.study, sources.recording).check), workers.share(sources)
+    batches: dict[object, list[int]] = {}
+    for number in (number for number in range(len(points)) if number not in scores):
+        check(points[number].layout)  # it may refuse the study, and should do so before any work
+        batches.setdefault(points[number].shares, []).append(number)
+
+    progress(Progress(MEASURING, len(scores), len(points)))
+    for numbers in batches.values():
+        data = workers.share(_prepared([points[n] for n in numbers], sources, shared, workers))
+        tasks = ((n, (_measure, data, points[n], sources.study.seed)) for n in numbers)
+        for number, result in _results(tasks, workers):
+            if number not in trials:
+                point = points[number]
+                table = folder.portable(point.layout).table()
+                trials[number] = Trial(
+                    number, point.params, table, *check(point.layout), result.error
+                )
+                store.add_trial(trials[number])
+            store.add_score(MEASURING, number, result)
+            scores[number] = result
+            progress(Progress(MEASURING, len(scores), len(points)))
+    return [trials[number] for number in range(len(points))], scores
+
+
+def _results(
+    tasks: Iterable[tuple[int, tuple[Any, ...]]], workers: Workers
+) -> Iterator[tuple[int, Any]]:
+    """Each task's key and result, on arrival."""
+    running: dict[Future[Any], int] = {}
+    for key, task in tasks:
+        running[workers.submit(*task)] = key
+        if len(running) >= 2 * workers.count - 1:
+            yield from ((running.pop(f), f.result()) for f in workers.first_done(list(running)))
+    while running:
+        yield from ((running.pop(f), f.result()) for f in workers.first_done(list(running)))
+
+
+def _prepared(points: Sequence[Point], sources: Sources, shared: Any, workers: Workers) -> Dataset:
+    """The cameras and people that any of these points uses, as their estimators take them."""
+    cameras = {camera.name: camera for point in points for camera in point.layout.cameras}
+    first = points[0]
+    whole = replace(first, layout=first.layout.changed(cameras=tuple(cameras.values())))
+    data = sources.under(first.conditions).dataset(whole.layout)
+    masks = [people.mask(data) for people in {point.people for point in points}]
+    # People are prepared whole, so that a point's data never depends on what else is pending.
+    wanted = np.flatnonzero(np.isin(data.subject, data.subject[np.any(masks, axis=0)]))
+    data = data.select(wanted)
+    usable = np.flatnonzero(data.usable)
+    people = [usable[rows] for rows in groups_of(data.subject[usable])]
+    tasks = ((k, (_prepare, shared, whole, wanted[rows])) for k, rows in enumerate(people))
+    frames: dict[str, Array] = {}
+    extras, left_out, stacks = dict(data.extras), data.left_out.astype(object), data.stacks
+    for index, part in _results(tasks, workers):
+        rows = people[index]
+        read = {name: images.read(np.arange(len(rows))) for name, images in part.images.items()}
+        made = {name: values for name, values in part.extras.items() if name not in data.extras}
+        for columns, arrived in ((frames, read), (extras, made)):
+            for name, values in arrived.items():
+                if name not in columns:
+                    columns[name] = np.zeros((len(data), *values.shape[1:]), values.dtype)
+                columns[name][rows] = values
+        left_out[rows], stacks = part.left_out, part.stacks
+    images = {name: ArrayImages(values) for name, values in frames.items()}
+    return replace(data, images=images, extras=extras, left_out=left_out.astype(str), stacks=stacks)
+
+
+def _prepare(sources: Sources, point: Point, rows: Array) -> Dataset:
+    data = sources.under(point.conditions).dataset(point.layout).select(rows)
+    try:
+        return estimator_class(point.estimator).prepare(data)
+    except InputError as error:
+        raise _about(point, error) from None
+
+
+def _measure(data: Dataset, point: Point, seed: int) -> Score:
+    data = point.people.select(_seen_by(data, point.layout))
+    try:
+        return score(data, point.estimator, point.split, seed, plan=point.plan, prepared=True)
+    except InputError as error:
+        raise _about(point, error) from None
+
+
+def _seen_by(data: Dataset, layout: Layout) -> Dataset:
+    if layout.tablet or not data.images:  # then they were prepared for this layout alone
+        return data
+    images = {name: data.images[name] for stack in layout.stacks for name in stack}
+    return replace(data, images=images, stacks=layout.stacks)
+
+
+def _about(point: Point, error: InputError) -> InputError:
+    where = ", ".join(f"{name} = {value}" for name, value in point.params.items())
+    return InputError(f"the point with {where}: {error}")
+
+
+def content_digest(recording: Recording) -> str:
+    """Of the labels and the files' stamps, since decoding every frame could take hours.
+
+    A camera whose files have no stamps is known by a few of its frames.
+    """
+    digest, usable = hashlib.sha256(recording.digest().encode()), recording.data.usable
+    rows = np.flatnonzero(usable)
+    for images in recording.data.images.values():
+        few = rows[:: -(-len(rows) // FRAMES_TO_IDENTIFY_BY)]
+        for part in images.fingerprint(rows) or (images.read(few),):
+            digest.update(repr(part.tolist() if isinstance(part, np.ndarray) else part).encode())
+    return digest.hexdigest()
