@@ -1,5 +1,6 @@
 """A study: which layouts to try, on what, and how to judge them."""
 
+import math
 from typing import Annotated, ClassVar, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
@@ -20,16 +21,26 @@ from simeye.design.files import (
     Range,
     Record,
     Several,
+    Vector,
+    named,
     suggestion,
 )
 from simeye.design.frame import Frame, FrameReference
-from simeye.design.layout import Band, FieldOfView, Readout
+from simeye.design.geometry import transformed
+from simeye.design.layout import Band, Camera, FieldOfView, Layout, Led, Readout
+from simeye.design.rig import VISIBLE_LIMIT_NM
 from simeye.design.sensor import Sensor, SensorReference, Side
 from simeye.design.sweep import Count, SearchedSide, Sweep
 from simeye.design.tablet import Tablet
 
 MAX_TRIALS = 1_000_000
-Objective: TypeAlias = AnyCase[Literal["cameras", "pixels", "power_mw", "data_rate_kbit_s"]]
+MAX_SEARCHED_LIGHTS = 8
+Objective: TypeAlias = AnyCase[
+    Literal["cameras", "pixels", "power_mw", "data_rate_kbit_s", "price"]
+]
+HARDWARE_COSTS = ("power_mw", "data_rate_kbit_s", "price")
+LIGHT_KEYS = ("lights", "current_ma", "led")
+GLASSES_KEYS = (*LIGHT_KEYS, "exposure_ms", "fixed", "gaze_origin_mm")
 
 
 class SourceChoice(Record):
@@ -51,6 +62,13 @@ class Space(Record):
     band: Band = "infrared"
     fps: Positive | None = None
     crop: Range[Annotated[float, Field(ge=0.05, le=1)]] = (0.3, 1.0)  # side, on a recording
+    fixed: Several[Camera] = ()  # in every layout, besides those that are searched
+    gaze_origin_mm: Vector | None = None
+    # For each eye in use, placed by the search; by default there is one beside each camera.
+    lights: Range[Annotated[int, Field(ge=1, le=MAX_SEARCHED_LIGHTS)]] | None = None
+    led: Led | None = None
+    current_ma: Range[Annotated[float, Field(ge=0.01, le=2000)]] | None = None
+    exposure_ms: Range[Positive] | None = None  # automatic by default
 
 
 class Budget(Record):
@@ -58,12 +76,14 @@ class Budget(Record):
     pixels: Positive | None = None
     power_mw: Positive | None = None
     data_rate_kbit_s: Positive | None = None
+    price: Positive | None = None
 
 
 class Search(Record):
     trials: int = Field(default=200, ge=1, le=MAX_TRIALS)
     sampler: AnyCase[Literal["auto", "tpe", "nsga2", "random"]] = "auto"
     objectives: Several[Objective] = ("cameras", "pixels")  # beside the error
+    start: Several[Annotated[Layout, named(Layout)]] = ()  # the first trials
     window: int = Field(default=8, ge=1, le=4096)  # trials in flight; it changes the results
     contenders: int = Field(default=16, ge=1, le=1000)
     finalists: int = Field(default=8, ge=1, le=1000)
@@ -96,10 +116,14 @@ class Study(Document):
         low, high = self.space.cameras
         if False not in self.space.mirror and low == high and low % 2:
             raise ValueError("space.cameras: mirrored pairs need an even number of cameras")
+        given = [f"space.{key}" for key in GLASSES_KEYS if getattr(self.space, key)]
+        given += ["search.start"] * bool(self.search.start)
+        if given and (self.source.path or self.tablet or self.sweep):
+            raise ValueError(f"{given[0]} applies only to a search on simulated glasses")
         if self.source.path is None:
             self._check_simulated()
-        elif self.uses("power_mw") or self.uses("data_rate_kbit_s"):
-            raise ValueError("a recording has no known power or data rate to search or budget")
+        elif any(map(self.uses, HARDWARE_COSTS)):
+            raise ValueError("a recording has no known power or data rate, or price, to search on")
         return self
 
     def _check_simulated(self) -> None:
@@ -115,6 +139,54 @@ class Study(Document):
                 )
             if self.space.fps and not sensor.fps[0] <= self.space.fps <= sensor.fps[1]:
                 raise ValueError(f"space.fps: {sensor.name} runs within {list(sensor.fps)}")
+        self._check_lighting()
+        self._check_given_parts()
+
+    def _check_lighting(self) -> None:
+        space = self.space
+        if any(getattr(space, key) for key in LIGHT_KEYS) and (
+            space.band != "infrared" or (space.led or Led()).wavelength_nm <= VISIBLE_LIMIT_NM
+        ):
+            raise ValueError("space: only infrared lights are searched, for infrared cameras")
+        for sensor in space.sensors:
+            shortest, longest = sensor.exposure_ms
+            longest = min(longest, 1000 / (space.fps or sensor.default_fps))
+            if not all(shortest <= time <= longest for time in space.exposure_ms or ()):
+                raise ValueError(
+                    f"space.exposure_ms: {sensor.name} exposes for {shortest:g} to {longest:.4g} ms"
+                )
+
+    def _check_given_parts(self) -> None:
+        space = self.space
+        if self.uses("price"):
+            for sensor in (*space.sensors, *(camera.sensor for camera in space.fixed)):
+                if sensor.price is None:
+                    raise ValueError(
+                        f"the price of {sensor.name} is not known. "
+                        f'Give the sensor as {{ base = "{sensor.name}", price = ... }}'
+                    )
+            if space.band == "infrared" and not self.tablet and not (space.led or Led()).price:
+                raise ValueError("the price of a light is not known. Set price under [space.led]")
+        searched = {f"cam{slot + 1}" for slot in range(space.cameras[1])}
+        for camera in space.fixed:
+            if camera.position_mm is None or camera.name.casefold() in searched:
+                raise ValueError(
+                    f"space.fixed: '{camera.name}' needs a position_mm, and a name other than "
+                    "cam1, cam2 and so on"
+                )
+        for layout in self.search.start:
+            origin = layout.gaze_origin_mm
+            if origin and layout.coordinates == "cad":
+                origin = tuple(transformed(layout.frame.mount_from_cad(), origin))
+            if layout.tablet or layout.frame != self.frame:
+                raise ValueError(f"search.start: {layout.name} is not on the study's frame")
+            if math.dist(origin or (0, 0, 0), space.gaze_origin_mm or (0, 0, 0)) > 0.1:
+                raise ValueError(
+                    f"search.start: {layout.name} has another gaze_origin_mm, so its errors would "
+                    "not compare. Set the same under [space]"
+                )
+            if not set(space.fixed) <= set(layout.cameras):
+                raise ValueError(f"search.start: {layout.name} lacks a camera of space.fixed")
 
     def uses(self, cost: str) -> bool:
         return cost in self.search.objectives or getattr(self.budget, cost) is not None

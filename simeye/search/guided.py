@@ -78,15 +78,8 @@ class _Model:
     ) -> None:
         self.known, self._space, self._names = len(trials), space, costs
         spent = np.array([[getattr(trial.cost, name) for name in costs] for trial in trials], float)
-        # Power and data rate are close to proportional to the number of cameras, for each sensor.
-        sensors = genes[:, SENSOR].astype(int)
-        each = spent / genes[:, COUNT, None]
-        self._per_camera = np.array(
-            [
-                np.median(each[sensors == s] if s in sensors else each, axis=0)
-                for s in range(space.sensors)
-            ]
-        )
+        self._rates = np.linalg.lstsq(space.bill(genes), spent)[0]
+        self._least = spent.min(axis=0) / 2
 
         scored = np.flatnonzero([trial.screened is not None for trial in trials])
         errors = np.log([max(trial.screened.mean, 1e-6) for trial in trials if trial.screened])
@@ -108,10 +101,10 @@ class _Model:
         """Expected improvement in log error, summed over the budgets that each candidate fits."""
         features = self._space.features(candidates)
         mean, spread = self._error.predict(features)
-        spent = self._per_camera[candidates[:, SENSOR].astype(int)] * candidates[:, COUNT, None]
+        spent = np.maximum(self._space.bill(candidates) @ self._rates, self._least)
+        counted = self._space.counted(candidates)
         for column, name in enumerate(self._names):
-            if name == "pixels":
-                spent[:, column] = candidates[:, COUNT] * self._space.sides(candidates) ** 2
+            spent[:, column] = counted.get(name, spent[:, column])
         everything = np.vstack([spent, self._spent])
         low, high = np.log(everything.min(axis=0)), np.log(everything.max(axis=0) * 1.3)
         budgets = np.exp(rng.uniform(low, high, (BUDGETS, len(low))))
@@ -131,7 +124,11 @@ class _Model:
 
 
 def _fits(spent: Array, budgets: Array) -> Array:
-    return np.asarray((spent[:, None] <= budgets * (1 + 1e-9)).all(axis=-1))
+    """(layout, budget). A cost at a time, since NumPy is slow to reduce a short last axis."""
+    fits = np.ones((len(spent), len(budgets)), bool)
+    for used, allowed in zip(spent.T, budgets.T * (1 + 1e-9), strict=True):
+        fits &= used[:, None] <= allowed
+    return fits
 
 
 def _best_within(spent: Array, errors: Array, budgets: Array) -> Array:
@@ -171,4 +168,8 @@ def _bred(space: FrameSpace, parents: Array, rng: np.random.Generator) -> Array:
     children[:, SIDE] *= np.exp(some(0.5) * rng.normal(0, 0.35, CANDIDATES))
     for gene in (MIRROR, SENSOR):
         children[:, gene] = np.where(some(0.2), strangers[:, gene], children[:, gene])
+    if size := space.lighting.size:
+        lit = space.lit(children)
+        lit += rng.normal(size=lit.shape) * space.lighting.steps * some(0.4, size)
+        lit[:] = np.where(some(0.08, size), space.lit(strangers), lit)
     return space.repaired(children)

@@ -53,6 +53,8 @@ class Sampled:
         sampler = self._optuna.sampler = self._sampler(number, replayed=known is not None)
         if known is not None:
             self._optuna.enqueue_trial(known.params)
+        elif isinstance(self._space, FrameSpace) and number < len(self.study.search.start):
+            self._optuna.enqueue_trial(self._space.params_near(self.study.search.start[number]))
         trial = self._running[number] = self._optuna.ask()
         if isinstance(sampler, NSGAIISampler):  # which a replayed trial would otherwise never get
             frozen = self._optuna.get_trials(deepcopy=False)[number]

@@ -7,8 +7,8 @@ def whole(trial: Trial, name: str, low: int, high: int, *, log: bool = False) ->
     return low if low == high else trial.suggest_int(name, low, high, log=log)
 
 
-def real(trial: Trial, name: str, low: float, high: float) -> float:
-    return low if low >= high else trial.suggest_float(name, low, high)
+def real(trial: Trial, name: str, low: float, high: float, *, log: bool = False) -> float:
+    return low if low >= high else trial.suggest_float(name, low, high, log=log)
 
 
 def one_of(trial: Trial, name: str, options: list[str] | list[bool]) -> int:

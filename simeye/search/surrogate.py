@@ -36,6 +36,7 @@ class Features:
         places_mm: Array,
         aims_mm: Array,
         widths_mm: Array,
+        lighting: Array,
     ) -> "Features":
         """`copies` (layout, slot) is 0 for an empty slot and 2 for a pair; `sensor` is one-hot."""
         count = copies.sum(axis=1)
@@ -48,6 +49,7 @@ class Features:
             (copies[:, 0] == 2) / PAIRED,
             apart / APART_MM,
             sensor / SENSOR,
+            lighting,
         ]
         each = np.dstack([places_mm / PLACE_MM, aims_mm / AIM_MM, np.log(widths_mm) / LOG_WIDTH])
         used = copies > 0
