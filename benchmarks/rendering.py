@@ -30,17 +30,21 @@ def rate(view: View, renderer: str, wearings: list[States], sensor: bool = False
 def main() -> None:
     wearings = [PEOPLE.wearing(index)[1] for index in range(4)]
     print("Rendering, 5x5 from 40x40 samples, views per CPU-second")
+    seconds = np.zeros(2)
     for index, name in enumerate(("below", "nasal", "temporal")):
         view, few = view_of(index=index), wearings[0][:300]
         plain_loop(view, few[:5])
         plain = len(few) / cpu_seconds(lambda view=view, few=few: plain_loop(view, few))
         show(f"{name}: plain pyrender loop", f"{plain:,.0f}")
+        traced = rate(view, "raytrace", wearings)
+        seconds += (1 / plain, 1 / traced)
         for label, value, target in (
-            ("ray tracer", rate(view, "raytrace", wearings), "200x"),
+            ("ray tracer", traced, ""),
             ("ray tracer and sensor model", rate(view, "raytrace", wearings, sensor=True), ""),
             ("pyrender renderer", rate(view, "pyrender", [few]), "2x"),
         ):
             show(f"{name}: {label}", f"{value:,.0f} ({value / plain:.1f}x)", target)
+    show("all three: ray tracer", f"{3 / seconds[1]:,.0f} ({seconds[0] / seconds[1]:.0f}x)", "200x")
     for band in ("infrared", "colour"):
         view = view_of(resolution_px=250, fov_deg=60, band=band)
         show(

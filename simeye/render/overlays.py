@@ -23,15 +23,32 @@ from simeye.render.projection import project
 from simeye.render.scene import Lamp, Moment
 
 GLINT_FIELDS = 4  # column, row, flux (radiance times samples), and the source's radius in samples
-_COLUMN, _ROW, _REACH, _COVER, _POINT, _TANGENT = 0, 1, 2, 3, 4, 7  # rows of the scratch block
+_COLUMN, _ROW, _REACH, _COVER, _POINT, _TANGENT, _ROOT = (
+    0,
+    1,
+    2,
+    3,
+    4,
+    7,
+    10,
+)  # rows of the scratch block
 
 
 @inline
 def shade_lashes(
-    block: Array, now: Moment, lens: tuple[float, ...], points: Array, reach: Array, depth: Array
+    block: Array,
+    now: Moment,
+    lens: tuple[float, ...],
+    points: Array,
+    reach: Array,
+    depth: Array,
+    new_roots: bool,
 ) -> None:
-    """Adds one block of lash points to the optical `depth` (height, width) in front of `reach`."""
-    for i in range(BLOCK):
+    """Adds one block of lash points to the optical `depth` (height, width) in front of `reach`.
+
+    Without `new_roots`, these are further points of the strands of the block before.
+    """
+    for i in range(BLOCK if new_roots else 0):
         root = lashes.lash_root(
             now.face,
             now.lids,
@@ -39,9 +56,9 @@ def shade_lashes(
             get(points, lashes.IS_UPPER, i),
             get(points, lashes.SET_BACK, i),
         )
-        put3(block, _POINT, i, root)
+        put3(block, _ROOT, i, root)
     for i in range(BLOCK):
-        root = get3(block, _POINT, i)
+        root = get3(block, _ROOT, i)
         put3(
             block,
             _POINT,

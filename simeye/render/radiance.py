@@ -22,6 +22,8 @@ from simeye.render.view import View
 FRAME_ALBEDO = 0.08  # dark plastic
 MERGED_LASHES_FROM_MM = 2.2  # the width of an output pixel at the eye
 LASH_OVERLAP = 0.45  # of strands within one coarse sample, matched to renders of single lashes
+# At most. Only rays that graze a silhouette need more than a few, and it widens a little without.
+MARCH_STEPS, CLOSE_MARCH_STEPS = 8, 32
 _NO_HITS = np.empty((0, 2, 0), np.float32)
 
 
@@ -105,6 +107,7 @@ class RayTracer:
             height,
             width,
             single(view.quality.tolerance_mm),
+            CLOSE_MARCH_STEPS if view.quality.detail else MARCH_STEPS,
             view.quality.detail,
             view.light_masks,
             cover,
@@ -129,7 +132,8 @@ class RayTracer:
 def _lash_blocks(wearer: Wearer, points: int, merged_to: int | None, abreast: int) -> Array:
     """A strand wider than a sample is drawn as several threads `abreast`."""
     threads = np.tile(
-        lashes.strands(wearer, points, merged_to).reshape(lashes.ROWS, 1, -1), (1, abreast, 1)
+        lashes.strands(wearer, points, merged_to).swapaxes(1, 2).reshape(lashes.ROWS, 1, -1),
+        (1, abreast, 1),
     )
     spacing = ((np.arange(abreast) + 0.5) / abreast - 0.5)[:, None]
     threads[lashes.OFFSET] += spacing * threads[lashes.THICKNESS]

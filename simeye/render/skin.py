@@ -26,8 +26,6 @@ from simeye.render import block as b
 from simeye.render.block import BLOCK, footprint, gain, get, get3, get4, put, put2, put3, times
 from simeye.render.scene import Moment
 
-MAX_MARCH_STEPS = 32
-
 
 @inline
 def aim(block: Array, now: Moment, rays: Array) -> None:
@@ -37,7 +35,7 @@ def aim(block: Array, now: Moment, rays: Array) -> None:
 
 
 @inline
-def march(block: Array, now: Moment, tolerance: float) -> None:
+def march(block: Array, now: Moment, tolerance: float, steps: int) -> None:
     """Steps until each ray is within `tolerance` mm of the skin, and then once more, or has left."""
     clearance = larger(now.clearance, 0.01)
     for i in range(BLOCK):
@@ -45,7 +43,7 @@ def march(block: Array, now: Moment, tolerance: float) -> None:
         put(block, b.SKIN_REACH, i, first)
         put(block, b.LAST_STEP, i, first)
         put(block, b.LAST_DISTANCE, i, clearance)
-    for _ in range(MAX_MARCH_STEPS):
+    for _ in range(steps):
         for i in range(BLOCK):
             p = along(now.origin, get3(block, b.RAY, i), get(block, b.SKIN_REACH, i))
             put(block, b.DISTANCE, i, anatomy.skin_distance(now.face, p))

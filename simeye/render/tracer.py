@@ -27,6 +27,7 @@ class Sampling(NamedTuple):
     height: int
     width: int
     tolerance_mm: float
+    march_steps: int
     detail: bool
     masks: LightMasks
     # The frame in view, each (samples,) or empty; its radiance is (channel, samples) per unit of
@@ -55,6 +56,7 @@ def trace(
     frame_cover, frame_reach = sampling.frame_cover, sampling.frame_reach
     behind_frame = np.zeros(height * width, np.float32)
     masks, mask_poses, shaded = sampling.masks
+    same_strands = (sampling.lash_blocks[:, :BLOCK] == sampling.lash_blocks[:1, :BLOCK]).all()
     for frame in range(len(image)):
         now = moment_of(scene, frame)
         glow, on_lashes = 0.0, now.ambient * 0.2
@@ -73,7 +75,7 @@ def trace(
                 globe.intersect(block, now)
                 _take_hits(block, hits[frame, 0, span], hits[frame, 1, span])
             else:
-                skin.march(block, now, sampling.tolerance_mm)
+                skin.march(block, now, sampling.tolerance_mm, sampling.march_steps)
             sees_eye = _dress(block, now, sampling.detail, len(hits) == 0)
             lighting.ambient_light(block, now, sees_eye)
             for index in range(lamps):
@@ -95,7 +97,15 @@ def trace(
         hidden[:] = 0.0
         for number in range(len(sampling.lash_blocks)):
             points = sampling.lash_blocks[number]
-            overlays.shade_lashes(block, now, sampling.lens, points, reach_grid, hidden)
+            overlays.shade_lashes(
+                block,
+                now,
+                sampling.lens,
+                points,
+                reach_grid,
+                hidden,
+                number == 0 or not same_strands,
+            )
         flat = hidden.ravel()
         for i in range(len(flat)):
             flat[i] = overlays.lash_cover(flat[i], sampling.lash_overlap)
