@@ -100,7 +100,7 @@ def test_the_lid_opening_has_its_stated_height_from_the_front():
     assert np.linalg.norm(np.subtract(*corners)) * mm_per_px == pytest.approx(27.1, abs=1.7)
 
 
-def test_a_glint_is_the_brightest_point_and_where_the_truth_says():
+def test_a_glint_saturates_a_spot_where_the_truth_says():
     camera = SimulatedCamera(
         view_of((33, -6, 42), resolution_px=128, sensor="og0tb"), Conditions.load("ideal")
     )
@@ -108,6 +108,9 @@ def test_a_glint_is_the_brightest_point_and_where_the_truth_says():
     radiance = camera.renderer.render(states, with_parts=True)
     image = camera.sensor.collect(radiance)[0][0, 0]
     glint = annotate(camera.view, states, radiance)["glints_px"][0, 0]
+    left, top = np.rint(glint).astype(int) - 5
+    around = image[top : top + 11, left : left + 11]
+    assert around.max() == 1 > 5 * np.median(around)
     np.testing.assert_allclose(
-        np.argwhere(image == image.max()).mean(axis=0)[::-1], glint, atol=0.7
+        np.argwhere(around > 0.5).mean(axis=0)[::-1], glint - (left, top), atol=0.4
     )
