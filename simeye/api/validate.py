@@ -11,7 +11,7 @@ from scipy.stats import spearmanr
 from simeye import storage
 from simeye.api.evaluate import capture_notes
 from simeye.api.options import ConditionsLike, LayoutLike, Options
-from simeye.dashboard.validation_report import ranking_report, validation_report
+from simeye.dashboard.validation_report import ranking_report, strips, validation_report
 from simeye.dataset import splits
 from simeye.dataset.dataset import Dataset
 from simeye.design.layout import Layout
@@ -81,7 +81,9 @@ def validate(
     except InputError as error:
         raise InputError(f"{capture}: {error}") from None
     if out is not None:
-        storage.write(Path(out, REPORT_FILE), validation_report(result, pairs))
+        pngs = strips(result, pairs)
+        storage.write_many(Path(out), pngs)
+        storage.write(Path(out, REPORT_FILE), validation_report(result, pngs))
         storage.write(Path(out, VALIDATION_FILE), json.dumps(asdict(result), indent=2))
     return result
 

@@ -1,6 +1,7 @@
 """Plotly figures of a study and of a layout."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import plotly.graph_objects as go
@@ -11,64 +12,121 @@ from simeye.dashboard import style
 from simeye.design import geometry, mount
 from simeye.design.frame import Frame
 from simeye.design.rig import PlacedCamera, Rig
+from simeye.evaluation.buildability import Problem
 from simeye.eye.wearers import NOMINAL
 from simeye.render.portrait import wearer_meshes
 from simeye.results.records import Design, Trial
 
 MAX_SHOWN_TRIANGLES = 40_000
+ALL_DOTS_UP_TO, DOT_CELLS = 800, 50
+STATISTICS = {"mean": "Mean", "median": "Median", "p95": "95th percentile"}
 
 
 def front_figure(
-    front: Sequence[Design], trials: Sequence[Trial] = (), cost: str = "pixels"
+    front: Sequence[Design],
+    trials: Sequence[Trial] = (),
+    cost: str = "pixels",
+    statistic: str = "mean",
 ) -> go.Figure:
-    """Confirmed errors with their intervals, over the screened ones as faint dots."""
-    screened = [(trial, trial.screened) for trial in trials if trial.screened]
-    unit = next(iter([design.error for design in front] or [error for _, error in screened]), None)
-    figure = go.Figure(layout=style.LAYOUT)
+    """Confirmed errors, with intervals if they are means, over the screened ones as faint dots."""
+    dots = [
+        (getattr(trial.cost, cost), getattr(trial.screened, statistic), trial)
+        for trial in trials
+        if trial.screened and getattr(trial.cost, cost) is not None
+    ]
+    errors = [*(design.error for design in front), *(t.screened for *_, t in dots if t.screened)]
+    unit = errors[0].unit if errors else "deg"
+    shown = [dots[index] for index in distinct_dots(np.array([dot[:2] for dot in dots]))]
+    figure = style.axes(style.COST_TITLES[cost], f"{STATISTICS[statistic]} gaze error ({unit})")
     figure.add_scatter(
-        x=[getattr(trial.cost, cost) for trial, _ in screened],
-        y=[error.mean for _, error in screened],
-        customdata=[[trial.number, trial.cost.cameras] for trial, _ in screened],
+        x=[x for x, _, _ in shown],
+        y=[y for _, y, _ in shown],
+        customdata=[[trial.number, trial.cost.cameras] for *_, trial in shown],
         mode="markers",
-        marker={"color": "#aab1be", "size": 5, "opacity": 0.55},
-        name="screened only (rough)",
+        marker={"color": style.FAINT, "size": 5, "opacity": 0.55},
+        name="screened only (rough)" + ", thinned" * (len(shown) < len(dots)),
         hovertemplate="trial %{customdata[0]}, %{customdata[1]} cameras<br>screened: %{y:.2f}<extra></extra>",
+        showlegend=True,
+        legend="legend2",
     )
-    for count in sorted({design.cameras for design in front}):
-        designs = sorted((d for d in front if d.cameras == count), key=lambda d: getattr(d, cost))
-        look = (count - 1) % len(style.COLOURS)
+    # A design repeats only some of its trial's costs.
+    spent = {trial.number: x for x, _, trial in dots} | {
+        design.number: getattr(design, cost) for design in front if hasattr(design, cost)
+    }
+    costed = [design for design in front if spent.get(design.number) is not None]
+    for count in sorted({design.cameras for design in costed}):
+        designs = sorted((d for d in costed if d.cameras == count), key=lambda d: spent[d.number])
         figure.add_scatter(
-            x=[getattr(design, cost) for design in designs],
-            y=[design.error.mean for design in designs],
-            error_y=style.bars([design.error for design in designs]),
+            x=[spent[design.number] for design in designs],
+            y=[getattr(design.error, statistic) for design in designs],
+            error_y=style.bars([d.error for d in designs]) if statistic == "mean" else None,
             customdata=[[design.number] for design in designs],
             mode="markers+lines",
             line={"width": 1, "dash": "dot"},
-            marker={"color": style.COLOURS[look], "symbol": style.SYMBOLS[look], "size": 11},
-            name=f"{count} camera{'s' * (count > 1)}, confirmed",
+            marker=style.marker(count - 1, 11),
+            name=style.counted(count, "camera"),
             hovertemplate="trial %{customdata[0]}<br>confirmed: %{y:.2f}<extra></extra>",
         )
-    axis = {"type": "log", "dtick": "D2", "gridcolor": style.GRID, "minorloglabels": "complete"}
     return figure.update_layout(
-        xaxis=axis | {"title": style.COST_TITLES[cost]},
-        yaxis=axis | {"title": f"Mean gaze error ({unit.unit if unit else 'deg'})", "dtick": "D1"},
-        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
-        margin={"l": 64, "r": 16, "t": 36, "b": 52},
+        legend={"title": {"text": "Confirmed:", "font": {"size": 12}}, "x": 0},
+        legend2={"x": 1, "xanchor": "right", "y": 1, "font": {"size": 12}, "bgcolor": "#ffffffcc"},
+        xaxis=style.log_axis([x for x in spent.values() if x is not None]),
+        yaxis=style.log_axis([getattr(error, statistic) for error in errors]),
     )
+
+
+def distinct_dots(points: Array) -> Array:
+    """Indices of the points (n, 2) to draw on logarithmic axes: of many, the lowest in each cell."""
+    if len(points) <= ALL_DOTS_UP_TO:
+        return np.arange(len(points))
+    logs = np.log(np.maximum(points, 1e-9))
+    cells = ((logs - logs.min(axis=0)) / (np.ptp(logs, axis=0) + 1e-9) * DOT_CELLS).astype(int)
+    lowest_first = np.argsort(points[:, 1], kind="stable")
+    firsts = np.unique(cells[lowest_first] @ [DOT_CELLS, 1], return_index=True)[1]
+    return np.sort(lowest_first[firsts])
+
+
+def at_fault(rig: Rig, problems: Sequence[Problem]) -> list[bool]:
+    """For each of the rig's parts, whether any of the problems names it."""
+    kinds = ["camera"] * len(rig.cameras) + ["light"] * len(rig.lights)
+    return [
+        any(f"{kind} '{part.name}'" in problem.message for problem in problems)
+        for kind, part in zip(kinds, rig.parts, strict=True)
+    ]
+
+
+def marked_figure(rig: Rig, problems: Sequence[Problem]) -> go.Figure:
+    """One rig, with a ring around each part that breaks a constraint."""
+    figure = layouts_figure([rig]).update_layout(uirevision="kept")
+    for part, fault in zip(rig.parts, at_fault(rig, problems), strict=True):
+        if fault:
+            x, y, z = part.position_mm[:, None].tolist()
+            why = [style.text(p.message) for p in problems if f"'{part.name}'" in p.message]
+            figure.add_scatter3d(
+                x=x, y=y, z=z, mode="markers", hovertext=["<br>".join(why)], hoverinfo="text",
+                marker={"color": style.FAULT, "size": 16, "symbol": "circle-open"}, name="fault",
+            )  # fmt: skip
+    return figure
+
+
+@cache
+def _face() -> tuple[go.Mesh3d, ...]:
+    surfaces = []
+    for name, solid in wearer_meshes(NOMINAL, 1).items():
+        if not name.endswith("lashes"):
+            painted = solid.visual.kind == "texture"
+            colours = solid.visual.to_color().vertex_colors[:, :3].tolist() if painted else None
+            surfaces.append(
+                _surface(solid, vertexcolor=colours, color=None if painted else "#b5736f")
+            )
+    return tuple(surfaces)
 
 
 def layouts_figure(rigs: Sequence[Rig]) -> go.Figure:
     """The nominal face with the first rig; the others' traces are hidden, each `meta` a list of owners."""
     if rigs[0].layout.tablet:
         return _tablets_figure(rigs)
-    figure = go.Figure(layout=style.LAYOUT)
-    for name, solid in wearer_meshes(NOMINAL, 1).items():
-        if not name.endswith("lashes"):
-            painted = solid.visual.kind == "texture"
-            colours = solid.visual.to_color().vertex_colors[:, :3].tolist() if painted else None
-            figure.add_trace(
-                _surface(solid, vertexcolor=colours, color=None if painted else "#b5736f")
-            )
+    figure = go.Figure(_face(), style.LAYOUT)
     frames: dict[Frame, list[int]] = {}
     for index, rig in enumerate(rigs):
         frames.setdefault(rig.frame, []).append(index)
@@ -164,7 +222,7 @@ def view_cone(camera: PlacedCamera) -> Array:
 def _rig_traces(rig: Rig) -> list[go.Scatter3d]:
     traces = []
     for index, camera in enumerate(rig.cameras):
-        colour, name = style.COLOURS[index % len(style.COLOURS)], style.text(camera.name)
+        colour, name = style.colour(index), style.text(camera.name)
         x, y, z = view_cone(camera)[[0, 1, 2, 0, 3, 2, 3, 4, 0, 4, 1]].T.tolist()
         traces.append(
             go.Scatter3d(

@@ -5,21 +5,16 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import plotly.graph_objects as go
 
+from simeye import storage
 from simeye.dashboard import pictures, style
-from simeye.dashboard.page import inline_strip, render_page
+from simeye.dashboard.page import TILE_PX, render_page
+from simeye.dashboard.previews import png_address
+from simeye.dashboard.style import axes as _figure
 from simeye.evaluation.intervals import Error
 from simeye.hardware.diagnosis import Pairs
-from simeye.hardware.validation import Validation
+from simeye.hardware.validation import MapCell, Validation
 
-
-def _figure(x_title: str, y_title: str) -> go.Figure:
-    axis = {"gridcolor": style.GRID, "zeroline": False, "automargin": True}
-    return go.Figure(layout=style.LAYOUT).update_layout(
-        xaxis=axis | {"title": x_title},
-        yaxis=axis | {"title": y_title},
-        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
-        margin={"l": 56, "r": 16, "t": 30, "b": 48},
-    )
+SIDES = ("real", "simulated")
 
 
 def comparison_figure(results: Sequence[Validation]) -> go.Figure:
@@ -77,9 +72,8 @@ def subsets_figure(result: Validation) -> go.Figure:
     return figure.update_layout(yaxis_type="category")
 
 
-def error_map_figure(result: Validation) -> go.Figure:
-    """As the wearer sees it: their left is on the left."""
-    unit, cells = result.measured.unit, result.error_map
+def error_map_figure(cells: Sequence[MapCell], unit: str) -> go.Figure:
+    """Over the gaze field or the screen, as the wearer sees it: their left is on the left."""
     titles = (
         ("Yaw (deg, positive to the left)", "Pitch (deg)")
         if unit == "deg"
@@ -92,7 +86,7 @@ def error_map_figure(result: Validation) -> go.Figure:
     figure = _figure(*titles)
     figure.add_scatter(
         x=x, y=y, mode="markers", customdata=[cell.frames for cell in cells],
-        marker={"color": errors, "colorscale": "Viridis", "cmin": 0, "size": 24, "symbol": "square",
+        marker={"color": errors, "colorscale": "Viridis", "cmin": 0, "cmax": max(errors), "size": 20,
                 "colorbar": {"title": unit, "thickness": 12}},
         hovertemplate="%{marker.color:.2f} over %{customdata} frames<extra></extra>",
     )  # fmt: skip
@@ -103,19 +97,43 @@ def error_map_figure(result: Validation) -> go.Figure:
     )
 
 
-def validation_report(result: Validation, pairs: Sequence[Pairs]) -> str:
-    plots = {"comparison": comparison_figure([result]), "map": error_map_figure(result)}
+def strip_files(result: Validation) -> dict[tuple[str, str], str]:
+    """By camera and side, where in a validation's folder its pictures lie."""
+    cameras = result.diagnosis.cameras if result.diagnosis else ()
+    return {
+        (camera.name, side): f"views/{number}-{storage.file_name(camera.name)}-{side}.png"
+        for number, camera in enumerate(cameras, 1)
+        for side in SIDES
+    }
+
+
+def strips(result: Validation, pairs: Sequence[Pairs]) -> dict[str, bytes]:
+    """The real and the simulated frames as PNG files, by their place in the folder."""
+    files = strip_files(result)
+    return {
+        files[pair.name, side]: pictures.encoded(
+            pictures.strip(pictures.stretched(getattr(pair, side)), TILE_PX)
+        )
+        for pair in pairs
+        for side in SIDES
+    }
+
+
+def validation_report(result: Validation, pngs: Mapping[str, bytes]) -> str:
+    """A camera is pictured if both of its `strips` are given."""
+    plots = {
+        "comparison": comparison_figure([result]),
+        "map": error_map_figure(result.error_map, result.measured.unit),
+    }
     if result.by_cameras:
         plots["subsets"] = subsets_figure(result)
     if result.by_resolution:
         plots["resolution"] = resolution_figure(result)
+    files = strip_files(result)
     views = [
-        {"name": pair.name}
-        | {
-            side: inline_strip(pictures.stretched(getattr(pair, side)))
-            for side in ("real", "simulated")
-        }
-        for pair in pairs
+        {"name": name} | {side: png_address(pngs[files[name, side]]) for side in SIDES}
+        for name in dict.fromkeys(name for name, _ in files)
+        if all(files[name, side] in pngs for side in SIDES)
     ]
     return render_page("validation.html", plots, v=result, views=views)
 
