@@ -1,0 +1,85 @@
+"""The designer's two errors: a quick one that follows every change, and one that confirms it."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from simeye.arrays import Array
+from simeye.dataset.images import Batch, Images
+from simeye.design.conditions import Conditions, Protocol
+from simeye.design.layout import Layout
+from simeye.estimators import SCREENING as SCREENING_ESTIMATOR
+from simeye.evaluation import buildability
+from simeye.evaluation.cluster import cores
+from simeye.evaluation.scoring import Score, score
+from simeye.sources.simulator import REPORTING, SCREENING, Simulator
+
+
+@dataclass(frozen=True)
+class Effort:
+    cohort: str
+    wearers: int
+    protocol: Protocol
+    estimator: str
+
+
+# Tuning by hand is a search, so it never sees the wearers who confirm. Those are `evaluate`'s.
+EFFORTS = {
+    "quick": Effort(SCREENING, 4, Protocol(frames=900), SCREENING_ESTIMATOR),
+    "confirm": Effort(REPORTING, 16, Protocol(), "auto"),
+}
+
+
+class StoppedError(Exception):
+    """Nobody wants the result any more."""
+
+
+@dataclass(eq=False)
+class Job:
+    stop: threading.Event = field(default_factory=threading.Event)
+    frames: int = 1
+    rendered: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class _Watched(Images):
+    """Counts the frames as they are rendered, and gives up between batches when asked to."""
+
+    images: Images
+    job: Job
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.images.size_px
+
+    def batches(self, rows: Array) -> Iterator[Batch]:
+        for batch in self.images.batches(rows):
+            if self.job.stop.is_set():
+                raise StoppedError
+            self.job.rendered += len(batch[0])
+            yield batch
+
+
+class Estimates:
+    """At most one job of each effort for each browser tab: a new one stops the one before."""
+
+    def __init__(self) -> None:
+        self._jobs: dict[tuple[str, str], Job] = {}
+
+    def run(self, tab: str, kind: str, layout: Layout, conditions: Conditions) -> Score:
+        effort = EFFORTS[kind]
+        buildability.refuse_nonsense(layout)
+        self.stop(tab, kind)
+        job = self._jobs[tab, kind] = Job()
+        data = Simulator(conditions, effort.protocol, effort.cohort, effort.wearers).dataset(layout)
+        job.frames = int(data.usable.sum()) * len(data.images)
+        watched = {name: _Watched(images, job) for name, images in data.images.items()}
+        return score(replace(data, images=watched), effort.estimator, threads=cores())
+
+    def stop(self, tab: str, kind: str) -> None:
+        if job := self._jobs.get((tab, kind)):
+            job.stop.set()
+
+    def progress(self, tab: str, kind: str) -> float:
+        job = self._jobs.get((tab, kind), Job())
+        return min(job.rendered / job.frames, 1.0)

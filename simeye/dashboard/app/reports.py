@@ -1,0 +1,93 @@
+"""Validate and stress: the static reports, drawn afresh from their data, and gaze traces."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+from dash import Dash
+from plotly.offline import get_plotlyjs
+from pydantic import TypeAdapter, ValidationError
+
+from simeye.dashboard import gaze_trace
+from simeye.dashboard.app import widgets
+from simeye.dashboard.app.workspace import MARKERS, STRESS, VALIDATION, Workspace
+from simeye.dashboard.stress_report import stress_report
+from simeye.dashboard.sweep_report import sweep_report
+from simeye.dashboard.validation_report import strip_files, validation_report
+from simeye.errors import InputError
+from simeye.evaluation.stress import FORMAT_VERSION as STRESS_FORMAT
+from simeye.evaluation.stress import Stress
+from simeye.hardware.validation import FORMAT_VERSION as VALIDATION_FORMAT
+from simeye.hardware.validation import Validation
+
+T = TypeVar("T", Validation, Stress)
+
+
+def _result_in(workspace: Workspace, at: str, kind: str, record: type[T], version: int) -> T:
+    path = Path(at, MARKERS[kind])
+    try:
+        result = TypeAdapter(record).validate_json(workspace.read(path))
+    except ValidationError:
+        result = None
+    if result is None or result.format != version:
+        raise InputError(f"{path}: is damaged, or from another version of simeye. Run it again.")
+    return result
+
+
+def _embedded(report: str) -> list[Any]:
+    """The templates escape every name, and the page has plotly.js already."""
+    return widgets.scripted("report", report.replace(get_plotlyjs(), ""))
+
+
+def validation_page(workspace: Workspace, at: str) -> list[Any]:
+    result = _result_in(workspace, at, VALIDATION, Validation, VALIDATION_FORMAT)
+    pngs = {
+        name: workspace.read(Path(at, name))
+        for name in strip_files(result).values()
+        if workspace.inside(Path(at, name)).is_file()
+    }
+    return _embedded(validation_report(result, pngs))
+
+
+def stress_page(workspace: Workspace, at: str) -> list[Any]:
+    return _embedded(stress_report(_result_in(workspace, at, STRESS, Stress, STRESS_FORMAT)))
+
+
+def experiment_page(workspace: Workspace, at: str) -> list[Any]:
+    study = workspace.study(at)
+    if study.summary is None:
+        return [
+            widgets.heading(
+                study.name, f"{len(study.trials):,} of {study.planned:,} points measured."
+            ),
+            widgets.empty("The figures need every point", "Watch follows the experiment."),
+        ]
+    return _embedded(sweep_report(study.summary, workspace.findings(at), study.simulated))
+
+
+def trace_page(workspace: Workspace, at: str) -> list[Any]:
+    path = workspace.inside(at)
+    if not path.is_file():
+        raise InputError(f"{at}: no such file.")
+    trace = gaze_trace.read_trace(path)
+    raw, filtered = trace.steps
+    summary = f"{len(trace.when):,} frames."
+    if raw >= 0:
+        summary += (
+            f" The median step between frames is {raw:.2f} {trace.unit} before filtering and "
+            f"{filtered:.2f} after. That is steadiness, not accuracy."
+        )
+    if len(trace.when) > gaze_trace.MOST_DRAWN:
+        summary += f" The first {gaze_trace.MOST_DRAWN:,} are drawn."
+    return [
+        widgets.heading(at, summary),
+        *(
+            widgets.card(
+                title, widgets.graph(f"trace-{axis}", gaze_trace.trace_figure(trace, axis), 250)
+            )
+            for axis, title in enumerate(["Gaze across the screen", "Gaze down the screen"])
+        ),
+    ]
+
+
+def register(app: Dash) -> None:
+    widgets.hand_over(app, "report", "embed.js")
