@@ -39,6 +39,7 @@ def main() -> None:
     Stages.score = instant
     stages = Stages.of(study)
     stages.check(Layout.load("one-below"))  # loads compiled code
+    began = time.perf_counter()
     with tempfile.TemporaryDirectory() as folder, open_store(Path(folder)) as store:
         Driver(stages, store, Workers(), note).screen(Sampled(study, None))
     for mark in MARKS:
@@ -49,6 +50,10 @@ def main() -> None:
             "100",
         )
     show(f"all {MARKS[-1]:,}", f"{MARKS[-1] / (times[MARKS[-1]] - times[0]):.0f}", "100")
+    show(
+        "the same per second of wall time, which also waits for the disk",
+        f"{MARKS[-1] / (time.perf_counter() - began):.0f}",
+    )
 
 
 if __name__ == "__main__":

@@ -158,6 +158,8 @@ class Study(Document):
 
     def _check_given_parts(self) -> None:
         space = self.space
+        if len({sensor.name for sensor in space.sensors}) < len(set(space.sensors)):
+            raise ValueError("space.sensors: two parts have the same name. Give each its own")
         if self.uses("price"):
             for sensor in (*space.sensors, *(camera.sensor for camera in space.fixed)):
                 if sensor.price is None:

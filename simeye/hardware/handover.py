@@ -83,11 +83,24 @@ def assembly(rig: Rig, cones: Mapping[str, Array]) -> trimesh.Scene:
     for camera in rig.cameras:
         body = _behind(camera.mount_from_camera, camera.sensor.module_mm)
         add(f"camera {camera.name}", body, CAMERA_RGBA)
-        add(f"view {camera.name}", trimesh.Trimesh(cones[camera.name], _PYRAMID), VIEW_RGBA)
+        add(f"view {camera.name}", _view(camera, cones[camera.name]), VIEW_RGBA)
     for light in rig.lights:
         pose = geometry.aimed(light.position_mm, light.position_mm + light.axis)
         add(f"light {light.name}", _behind(pose, (light.spec.size_mm,) * 3), LIGHT_RGBA)
     return scene
+
+
+def _view(camera: PlacedCamera, cone: Array) -> trimesh.Trimesh:
+    """A photodiode has no image to have corners, so its cone is round and ends at half sensitivity."""
+    if camera.sensor.half_angle_deg is None:
+        return trimesh.Trimesh(cone, _PYRAMID)
+    reach, half = np.linalg.norm(cone[1] - cone[0]), np.radians(camera.sensor.half_angle_deg)
+    depth = reach * np.cos(half)
+    from_apex = np.diag([1.0, -1.0, -1.0, 1.0])
+    from_apex[2, 3] = depth
+    return trimesh.creation.cone(reach * np.sin(half), depth).apply_transform(
+        camera.mount_from_camera @ from_apex
+    )
 
 
 def _behind(pose: Array, size_mm: tuple[float, ...]) -> trimesh.Trimesh:

@@ -59,3 +59,13 @@ def test_the_parts_list_counts_twins_leaves_unknowns_empty_and_keeps_names_as_te
         export(layout, tmp_path / "out")
     with pytest.raises(InputError, match="is a tablet"):
         export("galaxy-tab-s", tmp_path / "tablet")
+
+
+def test_a_photodiodes_cone_opens_to_its_half_angle(tmp_path):
+    export(layout_of(sensor="photodiode", resolution_px=1, fov_deg=None), tmp_path)
+    (diode, _), scene = rows(tmp_path / "poses.csv"), trimesh.load(tmp_path / "assembly.glb")
+    rays = scene.geometry["view eye"].vertices - BELOW
+    angles = geometry.angle_between(
+        rays[np.linalg.norm(rays, axis=1) > 1], vector(diode, "axis_{}")
+    )
+    assert 2 * angles.max() == pytest.approx(float(diode["angle_deg"]), abs=0.01)

@@ -83,6 +83,7 @@ def test_price_can_be_an_objective_and_a_budget():
     [
         ({"search": {"objectives": "price"}}, "price of naneye-2d is not known"),
         ({"budget": {"price": 9}, "space": PRICED | {"led": {}}}, "price of a light is not known"),
+        ({"space": {"sensors": ["naneye-2d", *PRICED["sensors"]]}}, "the same name"),
         ({"space": {"exposure_ms": [1, 24]}}, "exposes for 0.07 to 22.73 ms"),
         ({"space": {"lights": 2, "band": "visible"}}, "only infrared lights"),
         ({"space": {"fixed": FIXED | {"name": "cam1"}}}, "a name other than"),
