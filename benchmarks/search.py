@@ -25,7 +25,7 @@ from simeye.search.proposers import Sampled
 from simeye.search.stages import Stages
 from simeye.sources.simulator import CHOOSING, REPORTING, SCREENING
 
-SEEDS, FRONT_SIZE = (0, 1, 2), 14
+SEEDS, FRONT_SIZE, CONTENDERS = (0, 1, 2), 14, 6
 RUNS = (("auto", 100), ("auto", 200), ("random", 400))
 # Screening and the fresh measurement are both short, and the same for both samplers.
 SHORT = {"estimator": "kernel-ridge", "protocol": {"wearers": 2, "frames": 600}}
@@ -96,13 +96,14 @@ def tuned(layout: Layout, stages: Stages) -> Layout:
 
 
 def paper(folder: Path) -> None:
-    print("Three mirrored pairs at 5x5 under mobile, on 16 fresh wearers, 200 trials on 2 wearers")
+    print("Three mirrored pairs at 5x5 under mobile, on 16 fresh wearers, 200 trials on 4 others")
     published = Layout.load("invisibleeye-mobile").with_cameras(resolution_px=5)
     space = {
-        "cameras": 6, "mirror": True, "resolution_px": 5,
+        "cameras": 6, "mirror": True, "resolution_px": 5, "aim_mm": 8,
+        "current_ma": [10, 150], "exposure_ms": [0.05, 2],
         "sensors": published.cameras[0].sensor, "gaze_origin_mm": published.gaze_origin_mm,
     }  # fmt: skip
-    study = Study.parse({"space": space, "protocol": {"wearers": 2}}, "benchmark")
+    study = Study.parse({"space": space, "seed": 1}, "benchmark")
     stages = Stages.of(study)
     baseline = tuned(published, stages)
     theirs = stages.score(REPORTING, baseline)
@@ -110,19 +111,16 @@ def paper(folder: Path) -> None:
     show(f"the paper's placement, at {fields} deg", str(theirs.error))
     for problem in buildability.problems(assemble(baseline)):
         print(f"    ({problem.message})")
-    lighting = {"lights": [1, 3], "current_ma": [5, 60]}
-    for name, keys in (("cameras", {}), ("cameras-and-lights", lighting)):
-        study = study.changed(space=space | keys)
-        contenders = front.contenders(screened(study, folder / name), (), 4)
-        layouts = [layout_of(trial, folder) for trial in contenders]
-        chosen = min(layouts, key=lambda layout: stages.score(CHOOSING, layout).error.mean)
-        (folder / f"{name}.toml").write_text(chosen.toml())
-        ours = stages.score(REPORTING, chosen)
-        gap = Difference.paired(
-            ours.frames.errors, ours.frames.units, theirs.frames.errors, theirs.frames.units, "deg"
-        )
-        show(f"searched {name}", str(ours.error))
-        show(f"  paired: {gap}", f"{-gap.mean / theirs.error.mean:.0%} less", "25% less; aim 50%")
+    contenders = front.contenders(screened(study, folder / "paper"), (), CONTENDERS)
+    layouts = [layout_of(trial, folder) for trial in contenders]
+    chosen = min(layouts, key=lambda layout: stages.score(CHOOSING, layout).error.mean)
+    (folder / "searched.toml").write_text(chosen.toml())
+    ours = stages.score(REPORTING, chosen)
+    gap = Difference.paired(
+        ours.frames.errors, ours.frames.units, theirs.frames.errors, theirs.frames.units, "deg"
+    )
+    show("searched cameras, light current and exposure", str(ours.error))
+    show(f"  paired: {gap}", f"{-gap.mean / theirs.error.mean:.0%} less", "25% less; aim 50%")
 
 
 def main(part: str = "", keep: str = "") -> None:

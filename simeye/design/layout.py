@@ -139,7 +139,7 @@ class Layout(Document):
         """The same change made to every camera; a photodiode keeps its one pixel."""
 
         def change(camera: Camera) -> Camera:
-            is_diode = (changes.get("sensor") or camera.sensor).kind == "photodiode"
+            is_diode = Sensor.load(changes.get("sensor") or camera.sensor).kind == "photodiode"
             return camera.changed(**(changes | {"resolution_px": 1} if is_diode else changes))
 
         return self.changed(cameras=tuple(map(change, self.cameras)))

@@ -168,6 +168,14 @@ class FrameSpace:
         """A view of the Lighting's genes."""
         return genes[:, self._lit_from :]
 
+    def identity(self, genes: Array) -> bytes:
+        """The same for genes that differ only in unused slots, or in the order of their cameras."""
+        one = genes[None]
+        cameras = np.column_stack([self.copies(one)[0], self.cameras(one)[0].round(4)])
+        used = sorted(camera for camera in cameras.tolist() if camera[0])
+        whole = [genes[SENSOR], self.sides(one)[0], *self.lighting.features(self.lit(one))[0]]
+        return (np.r_[np.round(whole, 4), np.ravel(used)] + 0.0).tobytes()
+
     def copies(self, genes: Array) -> Array:
         """(layout, slot): 2 for a mirrored pair, 1 for a single camera, 0 for none."""
         count, slot = genes[:, COUNT, None], np.arange(self.slots)

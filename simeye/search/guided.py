@@ -38,7 +38,7 @@ class Proposal(RandomSampler):
 
 
 class Guide:
-    """A pure function of the trials told so far, so a resumed study proposes the same."""
+    """A pure function of the trials asked and told so far, so a resumed study proposes the same."""
 
     def __init__(self, study: Study, space: FrameSpace) -> None:
         self._study, self._space = study, space
@@ -46,6 +46,11 @@ class Guide:
         self._told: list[Trial] = []
         self._genes: list[Array] = []
         self._model: _Model | None = None
+        self._asked: set[bytes] = set()
+
+    def note(self, params: dict[str, Any]) -> None:
+        """Of every trial as it is asked, so that none is proposed twice."""
+        self._asked.add(self._space.identity(self._space.genes_of(params)))
 
     def tell(self, trial: Trial) -> None:
         self._told.append(trial)
@@ -67,9 +72,11 @@ class Guide:
         rng = stream(self._study.seed, "guide", number)
         candidates = _bred(self._space, self._model.parents, rng)
         limits = [limit for _, limit in self._study.budget if limit]
-        return self._space.params_of(
-            candidates[self._model.promise(candidates, limits, rng).argmax()]
-        )
+        ranked = candidates[
+            np.argsort(-self._model.promise(candidates, limits, rng), kind="stable")
+        ]
+        new = (genes for genes in ranked if self._space.identity(genes) not in self._asked)
+        return self._space.params_of(next(new, ranked[0]))
 
 
 class _Model:

@@ -62,6 +62,8 @@ class Sampled:
             if generation:
                 sampler.get_parent_population(self._optuna, generation)
         layout = self._space(trial)
+        if self._guide:
+            self._guide.note(trial.params)
         return trial.params, layout
 
     def tell(self, trial: Trial) -> None:

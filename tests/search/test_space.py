@@ -96,3 +96,12 @@ def test_price_can_be_an_objective_and_a_budget():
 def test_a_space_that_cannot_be_searched_is_refused(keys, message):
     with pytest.raises(InputError, match=message):
         tiny_study(**keys)
+
+
+def test_no_layout_is_proposed_twice_even_where_the_search_has_settled():
+    def error_of(layout):
+        return np.exp(sum(camera.position_mm[1] for camera in layout.cameras) / 100)
+
+    found = searched(90, error_of, space={"cameras": 2, "mirror": False, "resolution_px": 3})
+    places = [frozenset((c.position_mm, c.fov_deg) for c in x.cameras) for _, x in found]
+    assert len(set(places)) == len(places)
