@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 MODEL_PACKAGES = ("design", "dataset", "eye", "render", "estimators", "sources", "evaluation")
 MAX_DEFAULT_WORKERS = 16
+_LEAVE_CTRL_C_TO_THE_DRIVER = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
 def cores() -> int:
@@ -155,6 +156,7 @@ def start_workers(
                     dashboard_address="127.0.0.1:0",
                     scheduler_kwargs={"dashboard": False},
                     memory_limit=0,
+                    preload=[_LEAVE_CTRL_C_TO_THE_DRIVER],
                     silence_logs=logging.CRITICAL,
                 ) as cluster,
                 Client(cluster, set_as_default=False) as client,
