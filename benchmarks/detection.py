@@ -58,14 +58,17 @@ def main() -> None:
         f"{np.mean(distance[uncovered] < 1):.1%}",
         "90%",
     )
+    pooled = []
     for index, name in enumerate(("below", "nasal", "temporal")):
         distance, confidence, _ = misses(view_of(index=index, **PUPIL_CAMERA), python)
         confident = (confidence >= 0.6) & np.isfinite(distance)
+        pooled += distance[confident].tolist()
         show(
             f"{name}: median miss of the {confident.mean():.0%} that are confident (px)",
             f"{np.median(distance[confident]):.2f}",
             "0.5",
         )
+    show("all three: median miss of the confident (px)", f"{np.median(pooled):.2f}", "0.5")
 
 
 if __name__ == "__main__":

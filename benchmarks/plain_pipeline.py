@@ -30,14 +30,11 @@ def plain_loop(view: View, states: States) -> Array:
     camera = scene.add(pyrender.PerspectiveCamera(np.radians(view.grid.fov_deg), znear=1, zfar=200))
     scene.add(pyrender.PointLight(intensity=600), parent_node=camera)
     images, pose, turn = [], np.eye(4), np.eye(4)
-    with gl.renderer(SAMPLES, SAMPLES) as renderer:
-        for pose[:3], turn[:3, :3] in zip(
-            posed.socket_from_camera, posed.socket_from_eye, strict=True
-        ):
-            scene.set_pose(camera, pose @ gl.OPENCV_FROM_OPENGL)
-            scene.set_pose(eye, turn)
-            grey = renderer.render(scene)[0].mean(axis=-1)
-            images.append(
-                cv2.resize(grey, view.camera.intrinsics.size_px, interpolation=cv2.INTER_AREA)
-            )
+    for pose[:3], turn[:3, :3] in zip(posed.socket_from_camera, posed.socket_from_eye, strict=True):
+        scene.set_pose(camera, pose @ gl.OPENCV_FROM_OPENGL)
+        scene.set_pose(eye, turn)
+        grey = gl.draw(scene, (SAMPLES, SAMPLES))[0].mean(axis=-1)
+        images.append(
+            cv2.resize(grey, view.camera.intrinsics.size_px, interpolation=cv2.INTER_AREA)
+        )
     return np.array(images)

@@ -1,10 +1,8 @@
-"""pyrender, loaded on first use, behind one offscreen context that threads take turns with."""
+"""pyrender, loaded on first use, behind one offscreen context on a thread of its own."""
 
 import os
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -16,7 +14,7 @@ from simeye.errors import InputError
 
 OPENCV_FROM_OPENGL = np.diag([1.0, -1.0, -1.0, 1.0])
 GAMMA = 2.2  # which pyrender's shaders apply
-_LOCK = threading.RLock()
+_THREAD = ThreadPoolExecutor(1, "opengl")  # a context stays with the thread that first used it
 
 
 @cache
@@ -27,7 +25,7 @@ def load() -> tuple[Any, Any]:
     try:
         import pyrender
 
-        return pyrender, pyrender.OffscreenRenderer(1, 1)
+        return pyrender, _THREAD.submit(pyrender.OffscreenRenderer, 1, 1).result()
     except Exception as error:  # a missing library surfaces as any of half a dozen kinds
         raise InputError(
             f"pyrender needs OpenGL, which did not start ({type(error).__name__}: {error}). On "
@@ -36,12 +34,15 @@ def load() -> tuple[Any, Any]:
         ) from None
 
 
-@contextmanager
-def renderer(width: int, height: int) -> Iterator[Any]:
-    with _LOCK:
-        offscreen = load()[1]
-        offscreen.viewport_width, offscreen.viewport_height = width, height
-        yield offscreen
+def draw(scene: Any, size_px: tuple[int, int], flags: int = 0, colours: Any = None) -> Any:
+    """What pyrender's `OffscreenRenderer.render` returns."""
+    offscreen = load()[1]
+
+    def render() -> Any:
+        offscreen.viewport_width, offscreen.viewport_height = size_px
+        return offscreen.render(scene, flags, colours)
+
+    return _THREAD.submit(render).result()
 
 
 def drawable(mesh: trimesh.Trimesh, albedo: float | None = None, *, smooth: bool = True) -> Any:

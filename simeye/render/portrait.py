@@ -137,5 +137,4 @@ def portrait(rig: Rig, wearer: Wearer, size_px: tuple[int, int] = (1200, 760)) -
     scene.add(pyrender.PerspectiveCamera(np.radians(15.5), znear=50, zfar=2000), pose=eye)
     sun = geometry.aimed(geometry.direction([32, 24]), [0, 0, 0]) @ gl.OPENCV_FROM_OPENGL
     scene.add(pyrender.DirectionalLight(intensity=2.4), pose=sun)
-    with gl.renderer(*size_px) as renderer:
-        return renderer.render(scene, pyrender.RenderFlags.SHADOWS_DIRECTIONAL)[0]
+    return gl.draw(scene, size_px, pyrender.RenderFlags.SHADOWS_DIRECTIONAL)[0]

@@ -70,11 +70,10 @@ class Rasteriser(RayTracer):
             scene.add(gl.drawable(part, FRAME_ALBEDO, smooth=view.frame.cad is None))
 
         def linear() -> Array:
-            with gl.renderer(self._side, self._side) as renderer:
-                flags = pyrender.RenderFlags.RGBA | pyrender.RenderFlags.SKIP_CULL_FACES
-                picture = self._resampled(
-                    renderer.render(scene, flags)[0].astype(np.float32) / 255, 1
-                )
+            flags = pyrender.RenderFlags.RGBA | pyrender.RenderFlags.SKIP_CULL_FACES
+            picture = self._resampled(
+                gl.draw(scene, (self._side, self._side), flags)[0].astype(np.float32) / 255, 1
+            )
             colour = (picture[..., :3] / np.maximum(picture[..., 3:], 1e-3)).clip(0, 1) ** gl.GAMMA
             planes = np.moveaxis(colour, -1, 0)
             return planes if len(view.wavelengths_nm) == 3 else planes.mean(axis=0, keepdims=True)
@@ -105,16 +104,15 @@ class Rasteriser(RayTracer):
         flags = self._pyrender.RenderFlags.DEPTH_ONLY | self._pyrender.RenderFlags.SEG
         colours = {scene.add(drawable): 255}
         reach = np.empty((len(poses), *self._tangents.shape[:2]), np.float32)
-        with gl.renderer(self._side, self._side) as renderer:
-            for frame, pose in enumerate(poses @ gl.OPENCV_FROM_OPENGL):
-                scene.set_pose(camera, pose)
-                depth = renderer.render(scene, flags, colours)
-                depth = np.where(depth > 0, depth, MISS)
-                smooth, nearest = (
-                    self._resampled(depth, side),
-                    self._resampled(depth, side, cv2.INTER_NEAREST),
-                )
-                reach[frame] = np.where(np.abs(smooth - nearest) < _EDGE_MM, smooth, nearest)
+        for frame, pose in enumerate(poses @ gl.OPENCV_FROM_OPENGL):
+            scene.set_pose(camera, pose)
+            depth = gl.draw(scene, (self._side, self._side), flags, colours)
+            depth = np.where(depth > 0, depth, MISS)
+            smooth, nearest = (
+                self._resampled(depth, side),
+                self._resampled(depth, side, cv2.INTER_NEAREST),
+            )
+            reach[frame] = np.where(np.abs(smooth - nearest) < _EDGE_MM, smooth, nearest)
         return np.minimum(reach / self.view.rays[..., 2], MISS).reshape(len(poses), -1)
 
     def _resampled(self, picture: Array, side: int, interpolation: int = cv2.INTER_LINEAR) -> Array:

@@ -201,7 +201,7 @@ def test_the_renderers_agree_on_few_pixels_and_on_the_pupils_centre(opengl, posi
 
 
 def test_the_renderers_agree_on_a_layouts_error(opengl):
-    keys = {"subjects": 1, "frames": 450, "estimator": "kernel-ridge"}
+    keys = {"subjects": 2, "frames": 300, "workers": 2, "estimator": "kernel-ridge"}
     traced, drawn = (
         evaluate("one-below", renderer=name, **keys).error.mean for name in ("raytrace", "pyrender")
     )
