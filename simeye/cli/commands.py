@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 import simeye
-from simeye.cli import device, output, review
+from simeye.cli import dashboard, device, output, review
 
 app = typer.Typer(
     help="Simulate, search and check camera layouts for eye trackers.",
@@ -215,5 +215,6 @@ def validate(
         raise typer.Exit(1)
 
 
+app.add_typer(dashboard.commands)
 app.add_typer(review.commands)
 app.add_typer(device.commands)
