@@ -16,6 +16,7 @@ _HOMES = {
     "stress": "api.stress",
     "compare": "api.compare",
     "export": "api.export",
+    "serve_dashboard": "api.dashboard",
     "validate": "api.validate",
     "rank": "api.validate",
     "characterize": "api.characterize",
