@@ -23,10 +23,13 @@ class Effort:
     estimator: str
 
 
-# Tuning by hand is a search, so it never sees the wearers who confirm. Those are `evaluate`'s.
+_USUAL = Protocol()
+# Tuning by hand is a search, so it is screened as a study is, and confirmed on other wearers.
 EFFORTS = {
-    "quick": Effort(SCREENING, 4, Protocol(frames=900), SCREENING_ESTIMATOR),
-    "confirm": Effort(REPORTING, 16, Protocol(), "auto"),
+    "quick": Effort(
+        SCREENING, _USUAL.wearers, Protocol(frames=_USUAL.screening_frames), SCREENING_ESTIMATOR
+    ),
+    "confirm": Effort(REPORTING, _USUAL.reporting_wearers, _USUAL, "auto"),
 }
 
 

@@ -4,10 +4,11 @@ import logging
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import flask
 from dash import Dash, html, set_props
+from plotly.offline import get_plotlyjs, get_plotlyjs_version
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from simeye.dashboard.app import designer, detail, explore, reports, routes, understand, watch
@@ -16,6 +17,7 @@ from simeye.errors import InputError
 from simeye.package import SHIPPED
 
 HOST = "127.0.0.1"
+PLOTLY_JS = f"/plotly-{get_plotlyjs_version()}.js"
 MAX_REQUEST_BYTES = 2_000_000
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; script-src 'self' 'unsafe-inline' 'unsafe-eval' "
@@ -30,6 +32,7 @@ def create_app(workspace: Workspace) -> Dash:
     server.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     server.before_request(_refuse_strangers)
     server.after_request(_with_headers)
+    server.add_url_rule(PLOTLY_JS, view_func=_plotly_js)
     app = Dash(
         __name__,
         server=server,  # type: ignore[arg-type]
@@ -38,7 +41,7 @@ def create_app(workspace: Workspace) -> Dash:
         index_string=(files / "app.html").read_text(encoding="utf-8"),
         include_assets_files=False,
         serve_locally=True,
-        eager_loading=True,  # the designer and the reports call plotly.js themselves
+        external_scripts=[PLOTLY_JS],  # the designer and the reports call it themselves
         suppress_callback_exceptions=True,
         add_log_handler=False,
         on_error=_show_error,
@@ -50,6 +53,17 @@ def create_app(workspace: Workspace) -> Dash:
         part.register(app, workspace)
     reports.register(app)
     return app
+
+
+def _plotly_js() -> flask.Response:
+    forever = {"Cache-Control": "max-age=31536000, immutable"}
+    return flask.Response(get_plotlyjs(), mimetype="text/javascript", headers=forever)
+
+
+def _read_ahead(workspace: Workspace) -> None:
+    """A study is read while the browser is still loading its scripts."""
+    with suppress(InputError):  # its page will say what is wrong
+        workspace.study(".")
 
 
 def _refuse_strangers() -> None:
@@ -97,6 +111,7 @@ def serving(workspace: Workspace, port: int = 0) -> Iterator[str]:
         app = create_app(workspace).server
         server = make_server(HOST, port, app, True, request_handler=_Quiet, fd=listener.fileno())
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        threading.Thread(target=_read_ahead, args=(workspace,), daemon=True).start()
         try:
             yield f"http://{HOST}:{listener.getsockname()[1]}/"
         finally:
