@@ -48,7 +48,7 @@ export class Board {
       text(front ? from + 2 : to - 2, TOP_MM - 4.5, front ? "start" : "end", title),
       ...this.#rules(from + 4, to - 4).filter(even).map((x) => text(x, BOTTOM_MM + 1.5, "middle", x)),
       ...(front ? this.#rules(BOTTOM_MM, TOP_MM).filter((y) => y && even(y)).map((y) => text(from + 7, y - 1, "end", y)) : []),
-      ...(front ? [text(to - 2, TOP_MM - 4.5, "end", "dashed: keep clear for the wearer's view")] : []),
+      ...(front ? [text(to - 2, TOP_MM - 4.5, "end", "dashed: keep clear, at this part's depth")] : []),
     ];
   }
 
@@ -56,14 +56,18 @@ export class Board {
     return this.view.axes.map((axis) => point[axis]);
   }
 
+  // The radius that the wearer's view needs clear, at this depth.
+  #clearMm(z) {
+    const { pupil_mm, clear_view_deg } = this.draft.start;
+    return Math.max(z - pupil_mm[2], 0) * Math.tan((clear_view_deg * Math.PI) / 180);
+  }
+
   setOutlines(outlines) {
     const { from, to } = this.view;
-    const { pupil_mm: pupil, clear_view_deg: clear } = this.draft.start;
+    const pupil = this.draft.start.pupil_mm;
     const path = (kind, d) => shape("path", { class: kind, d });
-    const slope = Math.tan((clear * Math.PI) / 180);
-    const lens = outlines.seats.reduce((sum, seat) => sum + seat[2], 0) / outlines.seats.length || pupil[2];
     const circle = (kind, cx, r, more) => shape("circle", { class: kind, cx, cy: pupil[1], r, ...more });
-    const reach = to - pupil[2];
+    const clear = this.#clearMm(to);
     const anatomy =
       this.view === FRONT
         ? [
@@ -72,14 +76,13 @@ export class Board {
             ...[pupil[0], -pupil[0]].flatMap((x) => [
               circle("iris", x, IRIS_MM, { "clip-path": "url(#lids)" }),
               circle("frame", x, 2),
-              circle("clear", x, (lens - pupil[2]) * slope),
             ]),
             path("frame", outlines.frame_front),
           ]
         : [
             path("face", outlines.face_side),
             circle("eye", 0, 12),
-            path("clear", `M${to},${reach * slope}L${pupil[2]},0L${to},${-reach * slope}`),
+            path("clear", `M${to},${clear}L${pupil[2]},0L${to},${-clear}`),
             shape("path", { class: "frame", d: outlines.frame_side, opacity: 0.6 }),
           ];
     this.backdrop.replaceChildren(
@@ -105,6 +108,8 @@ export class Board {
         const colour = draft.start.colours[index % draft.start.colours.length];
         return shape("polygon", { class: "cone", points: hull(cone.map((p) => this.#flat(p))).join(" "), fill: colour, stroke: colour });
       });
+    const pupils = this.view === FRONT ? [draft.start.pupil_mm, mirrored(draft.start.pupil_mm)] : [];
+    const clear = pupils.map((pupil) => at(pupil, {}, ring("clear", this.#clearMm(draft.part.position_mm[2]))));
     const followers = draft.layout.light ? [] : draft.built.filter(({ kind }) => kind === "light");
     const handles = draft.entries.map((entry) => {
       const { kind, part } = entry;
@@ -121,7 +126,7 @@ export class Board {
       shape("path", { class: "aim", d: "M-3.4,0H3.4M0,-3.4V3.4" }), ring("aim", 2.1), ring("grip", 3.4),
     );
     this.marks.replaceChildren(
-      shape("g", {}, cones, draft.built.filter((part) => part.fault).map((part) => at(part.position_mm, {}, ring("alarm", 4.6))),
+      shape("g", {}, clear, cones, draft.built.filter((part) => part.fault).map((part) => at(part.position_mm, {}, ring("alarm", 4.6))),
         aim, handles,
         followers.map((light) => at(light.position_mm, { "pointer-events": "none" }, body("light", draft.colour(light))))),
     );

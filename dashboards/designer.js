@@ -72,13 +72,13 @@ class Designer {
     const { draft, start } = this;
     const clicks = {
       "add-camera": () => draft.add("camera"),
-      "add-light": () => draft.add("light"),
+      "add-light": () => this.withLights(() => draft.add("light")),
       remove: () => draft.remove(),
       centre: () => draft.edit(null, () => delete draft.part.look_at_mm),
       undo: () => draft.undo(),
       redo: () => draft.redo(),
       revert: () => draft.become(start.layout),
-      paired: (event) => draft.pairLights(event.target.checked),
+      paired: ({ target: { checked } }) => this.withLights(() => draft.pairLights(checked)),
       confirm: () => (this.confirming ? ask("stop", { effort: "confirm" }) : this.confirm()),
       save: () => this.save(false),
       replace: () => this.save(true),
@@ -100,6 +100,15 @@ class Designer {
       event.preventDefault();
       event.shiftKey ? draft.redo() : draft.undo();
     };
+  }
+
+  // The lights that follow cameras are the server's to place, and its last answer may be out of date.
+  async withLights(action) {
+    const { parts } = this.draft.layout.light ? { parts: this.draft.built } : await ask("preview", JSON.parse(this.question));
+    if (this.gone) return;
+    if (!parts) return this.redraw();
+    this.draft.built = parts;
+    action();
   }
 
   changed(edited) {
@@ -186,9 +195,9 @@ class Designer {
     if (answer.score) this.quick.set(question, answer);
     if (this.gone || answer.stopped || question !== this.question) return;
     const comparable = this.shown?.conditions === this.conditions;
-    showQuick(answer.error ? { error: "No estimate until the problem below is fixed." } : answer, comparable && this.shown);
+    showQuick(answer.error ? { skipped: "No estimate until the problem below is fixed." } : answer, comparable && this.shown);
     if (answer.error) showChecks({ error: answer.error });
-    else this.shown = { ...answer, conditions: this.conditions };
+    if (answer.score) this.shown = { ...answer, conditions: this.conditions };
     byId("quick").classList.remove("stale");
     this.model();
   }

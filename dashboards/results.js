@@ -37,7 +37,7 @@ export function showChecks({ cost, problems = [], notes = [], error }) {
 }
 
 export function showQuick(answer, before) {
-  if (!answer.score) return fill("quick", hint(answer.error ?? "Working it out…"));
+  if (!answer.score) return fill("quick", hint(answer.skipped ?? "Working it out…"));
   const { mean, unit } = answer.score;
   const was = before && `was ${fixed(before.score.mean)}`;
   fill("quick",

@@ -69,7 +69,8 @@ def front_figure(
         )
     return figure.update_layout(
         legend={"title": {"text": "Confirmed:", "font": {"size": 12}}, "x": 0},
-        legend2={"x": 1, "xanchor": "right", "y": 1, "font": {"size": 12}, "bgcolor": "#ffffffcc"},
+        legend2={"x": 0, "y": 1, "yref": "container", "yanchor": "top", "font": {"size": 12}},
+        margin_t=60,
         xaxis=style.log_axis([x for x in spent.values() if x is not None]),
         yaxis=style.log_axis([getattr(error, statistic) for error in errors]),
     )

@@ -63,7 +63,7 @@ class Preview:
     sharp: Array
     true: Array  # the sensor's output, with its noise
     exposure_ms: float
-    saturated_share: float  # of the sharp view
+    saturated_share: float | None  # of the view; a photodiode saturates only as a whole
 
 
 def typical_lux(conditions: Conditions) -> float:
@@ -93,7 +93,8 @@ def _preview(rig: Rig, camera: PlacedCamera, conditions: Conditions, states: Sta
     sharp, output = (
         pictures.eight_bits(shares ** (1 / pictures.DISPLAY_GAMMA)) for shares in (level, reading)
     )
-    return Preview(camera.name, sharp, output, true.sensor.exposure_ms, float((level >= 1).mean()))
+    saturated = float((level >= 1).mean()) if camera.sensor.kind == "camera" else None
+    return Preview(camera.name, sharp, output, true.sensor.exposure_ms, saturated)
 
 
 def _fitted(intrinsics: Intrinsics, side_px: int) -> Intrinsics:

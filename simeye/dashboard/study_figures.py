@@ -100,7 +100,7 @@ def wearers_figure(scores: Mapping[str, Score]) -> go.Figure:
         figure.add_scatter(
             x=means.tolist(), y=(row + np.linspace(0.12, 0.4, len(means))).tolist(), mode="markers",
             hovertext=[style.text(str(name)) for name in np.unique(score.frames.units)],
-            marker={"color": style.colour(5), "size": 7}, name=f"one {score.evidence.interval_over}",
+            marker={"color": style.colour(5), "size": 7}, name="each one",
             hovertemplate="%{hovertext}: %{x:.2f}<extra></extra>", showlegend=row == 0,
         )  # fmt: skip
     errors = [score.error for score in scores.values()]

@@ -46,11 +46,13 @@ def axes(x_title: str, y_title: str) -> go.Figure:
 
 
 def log_axis(values: Sequence[float]) -> dict[str, Any]:
-    """With plain numbers for ticks, as many as suit the span of the values."""
+    """With plain numbers for ticks, as many as suit the span. A narrow span is left linear."""
     span = max(values, default=1) / max(min(values, default=1), 1e-9)
-    steps = (1, 2, 5) if span > 30 else (1, 1.5, 2, 3, 4, 6, 8)
+    if span < 2.5:
+        return {"type": "linear", "tickformat": ",~r"}
+    steps = (1,) if span > 5000 else (1, 2, 5) if span > 30 else (1, 1.5, 2, 3, 4, 6, 8)
     ticks = [step * 10.0**power for power in range(-3, 8) for step in steps]
-    return {"type": "log", "tickformat": ",~g", "tickvals": ticks if span > 2.5 else None}
+    return {"type": "log", "tickformat": ",~r", "tickvals": ticks}
 
 
 def colour(index: int) -> str:

@@ -1,5 +1,6 @@
 """Reading a study's store while it may still be written, without taking any lock."""
 
+import math
 import sqlite3
 import threading
 import time
@@ -22,6 +23,7 @@ from simeye.sources.simulator import CHOOSING, REPORTING
 
 ROWS_A_READ = 500  # few enough to fit between two commits of a busy writer
 ATTEMPTS, PAUSE_S = 40, 0.005
+ABANDONED_S = 30  # an older journal was left by a killed run
 _CHANGE_COUNTER = slice(24, 28)  # of SQLite's file header
 _TRIAL = TypeAdapter(Trial)
 T = TypeVar("T")
@@ -156,8 +158,8 @@ class StudyReader:
     def _read(self, query: Callable[[sqlite3.Connection], T]) -> T:
         """An ordinary reader's lock would make the writer wait, so this one takes none.
 
-        It reads again if a commit overlapped the read. A journal that outlasts every attempt was
-        left by a killed run; the rows before it are whole, since rows are only ever added.
+        It reads again if a commit overlapped the read. If one outlasts every attempt, the last read
+        stands: rows are only ever added, and any that it misses are found by the next look.
         """
         address = f"{self._path.resolve().as_uri()}?mode=ro&immutable=1"
 
@@ -181,8 +183,11 @@ class StudyReader:
         """The number of commits, the time of the last, and whether one is under way."""
         with self._path.open("rb") as file:
             commits = file.read(_CHANGE_COUNTER.stop)[_CHANGE_COUNTER]
-        journal = self._path.with_name(f"{STORE_FILE}-journal")
-        return commits, self._path.stat().st_mtime_ns, journal.exists()
+        try:
+            begun_s = self._path.with_name(f"{STORE_FILE}-journal").stat().st_mtime
+        except FileNotFoundError:
+            begun_s = -math.inf
+        return commits, self._path.stat().st_mtime_ns, time.time() - begun_s < ABANDONED_S
 
     def _undisturbed(self, before: tuple[bytes, int, bool]) -> bool:
         return not before[2] and self._stamp() == before

@@ -4,13 +4,16 @@ import json
 import shutil
 from dataclasses import asdict
 
+import numpy as np
 import pytest
 from builders import layout_of, tiny_study
 from playwright.sync_api import expect
 
-from simeye import Layout, evaluate, read_summary, run
+from simeye import Layout, evaluate, read_summary, run, storage
 from simeye.api.dashboard import serve_dashboard
+from simeye.dashboard import pictures
 from simeye.dashboard.app import estimates
+from simeye.dashboard.validation_report import strip_files
 from simeye.design.conditions import Protocol
 from simeye.hardware.diagnosis import CameraCheck, Diagnosis
 from simeye.hardware.validation import MapCell, Validation
@@ -171,10 +174,11 @@ def test_a_folder_shows_its_validation_trace_and_stress_test(page, study, tmp_pa
         design.protocol, (), (), (MapCell((0, 0), 1, 9), MapCell((5, 5), 2, 9)),
         Diagnosis("1", (camera,), (), None, ()), (),
     )  # fmt: skip
-    stress = {"format": 1, "layout": "pair", "conditions": "mobile", "seed": 0, "max_error_deg": 2}
+    strip = pictures.encoded(np.zeros((8, 40, 3), np.uint8))
+    storage.write_many(tmp_path / "checked", dict.fromkeys(strip_files(validation).values(), strip))
     files = {
         "checked/validation.json": json.dumps(asdict(validation)),
-        "broken/stress.json": json.dumps(stress),
+        "broken/stress.json": "{}",
         "gaze.csv": "screen_x_cm,screen_y_cm,raw_screen_x_cm,raw_screen_y_cm\n1,1,1,1\n1,2,4,5\n",
     }
     for name, text in files.items():
@@ -185,6 +189,7 @@ def test_a_folder_shows_its_validation_trace_and_stress_test(page, study, tmp_pa
         page.get_by_role("link", name="checked").click()
         expect(page.locator("#map .point")).to_have_count(2)
         assert page.inner_text("h1") == f"{HOSTILE}: as predicted"
+        assert page.locator("#report figure img").count() == 2
         assert_no_upload_button(page)
         page.get_by_role("link", name="gaze.csv").click()
         expect(page.locator(".heading")).to_contain_text("5.00 cm before filtering and 1.00 after")

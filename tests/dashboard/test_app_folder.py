@@ -6,12 +6,14 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from builders import layout_of, write_cad
+from builders import layout_of, tiny_study, write_cad
+from plotly.offline import get_plotlyjs
 from typer.testing import CliRunner
 
-from simeye import InputError, Layout, Sensor, evaluate
+from simeye import InputError, Layout, Sensor, evaluate, run
+from simeye.api.stress import stress
 from simeye.cli.dashboard import commands
-from simeye.dashboard.app import designer, estimates
+from simeye.dashboard.app import designer, estimates, reports
 from simeye.dashboard.app.server import create_app
 from simeye.dashboard.app.workspace import Entry, Workspace
 from simeye.design.conditions import Conditions, Protocol
@@ -138,6 +140,21 @@ def test_a_stopped_estimate_gives_no_result(monkeypatch):
     monkeypatch.setattr(estimates, "score", stopped_first)
     with pytest.raises(estimates.StoppedError):
         jobs.run("tab", "quick", layout_of(), Conditions.load("mobile"))
+
+
+def test_stress_tests_and_experiments_are_drawn_again_as_their_own_reports(root):
+    stress(layout_of(), root / "stress", subjects=1, frames=240, estimator="knn", workers=1)
+    figure = {"title": "/ or ../", "x": "resolution_px"}
+    sweep = {
+        "layouts": "one-below",
+        "resolution_px": [1, 2],
+        "estimators": "knn",
+        "figure": [figure],
+    }
+    run(tiny_study(sweep=sweep), root / "experiment", workers=1)
+    for at, page in (("stress", reports.stress_page), ("experiment", reports.experiment_page)):
+        written = (root / at / "report.html").read_text(encoding="utf-8")
+        assert page(Workspace(root), at)[0].data == written.replace(get_plotlyjs(), "")
 
 
 def test_the_reader_catches_up_with_trials_that_arrive_out_of_order(root):

@@ -15,7 +15,7 @@ from plotly.io.json import to_json_plotly
 
 from simeye.dashboard import figures, outlines, previews, style
 from simeye.dashboard.app import widgets
-from simeye.dashboard.app.estimates import EFFORTS, Estimates, StoppedError
+from simeye.dashboard.app.estimates import EFFORTS, QUICK_UP_TO_PIXELS, Estimates, StoppedError
 from simeye.dashboard.app.workspace import LAYOUT, NameTakenError, Workspace
 from simeye.design import cost, geometry
 from simeye.design.conditions import Conditions
@@ -155,6 +155,8 @@ class Designer:
         if asked.effort not in EFFORTS:
             raise InputError(f"effort is one of {', '.join(EFFORTS)}.")
         layout, conditions = self._layout(asked), self._conditions(asked)
+        if asked.effort == "quick" and cost.count(layout).pixels > QUICK_UP_TO_PIXELS:
+            return {"skipped": f"None above {QUICK_UP_TO_PIXELS:,} pixels, where it is not quick."}
         try:
             result = self._estimates.run(asked.tab, asked.effort, layout, conditions)
         except StoppedError:

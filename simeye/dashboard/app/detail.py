@@ -11,23 +11,30 @@ from simeye.dashboard.validation_report import error_map_figure
 from simeye.design import cost
 from simeye.design.conditions import Conditions
 from simeye.design.rig import Rig, assemble
+from simeye.evaluation.cluster import model_digest
 from simeye.hardware.validation import error_map
 from simeye.results import folder
 from simeye.results.reader import Snapshot
 from simeye.results.records import Trial
 
 OUT_OF_REACH = "The recording lies outside this study. Its report.html pictures the front."
+OTHER_CODE = (
+    "Another version of simeye ran this study. The pictures and the designer use this one, "
+    "whose errors may differ."
+)
 STARTING = "Rendering… The first time on a machine, the ray tracer is compiled."
 UNCHECKED = "Simulated errors have not been checked against built hardware."
 
 
 def panel(study: Snapshot) -> html.Section:
     hidden = not study.simulated
+    older = study.simulated and study.study.get("simeye code") != model_digest()
+    editable = study.simulated and study.unit == "deg"  # a tablet's errors are on its screen
     actions = [
         html.Button("Pin to compare", id="pin"),
         html.Button("Download layout", id="download"),
         html.Span(
-            dcc.Link("Open in the designer", "", id="edit", className="button"), hidden=hidden
+            dcc.Link("Open in the designer", "", id="edit", className="button"), hidden=not editable
         ),
         dcc.Download("layout-file"),
     ]
@@ -39,6 +46,7 @@ def panel(study: Snapshot) -> html.Section:
             html.Div(widgets.note(STARTING), id="views"),
             dcc.Store("viewed"),
             html.Div(id="breakdown"),
+            widgets.note(OTHER_CODE, hidden=not older),
         ]
     )
 
@@ -106,11 +114,18 @@ def _breakdown(study: Snapshot, trial: Trial) -> list[Any]:
         text = (
             "Screening uses kernel ridge on the data that guided the search, so it is for ranking "
             "only, and keeps no errors by gaze or by wearer. "
-            + ("The designer can confirm this layout." if study.simulated else "")
+            + (
+                "The designer can confirm this layout."
+                if study.simulated and study.unit == "deg"
+                else ""
+            )
         )
         return [widgets.note(text)] if trial.screened else []
     plots = {
-        "Error over the gaze field": ("field", error_map_figure(error_map(score), study.unit)),
+        f"Error over the {'gaze field' if study.unit == 'deg' else 'screen'}": (
+            "field",
+            error_map_figure(error_map(score), study.unit),
+        ),
         f"Error by {'wearer' if study.simulated else score.evidence.interval_over}": (
             "wearers",
             study_figures.wearers_figure({"": score}),

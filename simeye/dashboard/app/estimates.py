@@ -33,6 +33,9 @@ EFFORTS = {
 }
 
 
+QUICK_UP_TO_PIXELS = 20_000  # past this it is not quick, and would start unasked at every edit
+
+
 class StoppedError(Exception):
     """Nobody wants the result any more."""
 

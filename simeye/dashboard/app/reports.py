@@ -7,9 +7,9 @@ from dash import Dash
 from plotly.offline import get_plotlyjs
 from pydantic import TypeAdapter, ValidationError
 
-from simeye.dashboard import gaze_trace
+from simeye.dashboard import gaze_trace, style
 from simeye.dashboard.app import widgets
-from simeye.dashboard.app.workspace import MARKERS, STRESS, VALIDATION, Workspace
+from simeye.dashboard.app.workspace import MARKERS, STRESS, STUDY, VALIDATION, Entry, Workspace
 from simeye.dashboard.stress_report import stress_report
 from simeye.dashboard.sweep_report import sweep_report
 from simeye.dashboard.validation_report import strip_files, validation_report
@@ -18,6 +18,7 @@ from simeye.evaluation.stress import FORMAT_VERSION as STRESS_FORMAT
 from simeye.evaluation.stress import Stress
 from simeye.hardware.validation import FORMAT_VERSION as VALIDATION_FORMAT
 from simeye.hardware.validation import Validation
+from simeye.results.folder import SUMMARY_FILE, read_summary
 
 T = TypeVar("T", Validation, Stress)
 
@@ -62,6 +63,25 @@ def experiment_page(workspace: Workspace, at: str) -> list[Any]:
             widgets.empty("The figures need every point", "Watch follows the experiment."),
         ]
     return _embedded(sweep_report(study.summary, workspace.findings(at), study.simulated))
+
+
+def gist(workspace: Workspace, entry: Entry) -> str:
+    """A few words on a result, from its summary alone."""
+    try:
+        if entry.kind == VALIDATION:
+            checked = _result_in(workspace, entry.at, VALIDATION, Validation, VALIDATION_FORMAT)
+            return f"{checked.layout}, measured {checked.measured}: {checked.verdict}"
+        if entry.kind == STRESS:
+            stressed = _result_in(workspace, entry.at, STRESS, Stress, STRESS_FORMAT)
+            return f"{stressed.layout}, as designed {stressed.error}"
+        if entry.kind != STUDY:
+            return ""
+        if not workspace.inside(Path(entry.at, SUMMARY_FILE)).exists():
+            return "not finished"
+        summary = read_summary(workspace.inside(entry.at))
+    except InputError:
+        return "cannot be read"
+    return f"{style.counted(summary.trials, 'trial')} on {summary.source}"
 
 
 def trace_page(workspace: Workspace, at: str) -> list[Any]:

@@ -72,10 +72,15 @@ def _first_page(workspace: Workspace, entries: Sequence[Entry]) -> str:
 
 
 def _folder_page(workspace: Workspace, entries: Sequence[Entry]) -> list[Any]:
+    def listed(entry: Entry, page: str) -> html.Li:
+        return html.Li(
+            [_link(workspace, entry, page), widgets.note(reports.gist(workspace, entry))]
+        )
+
     cards = [
         widgets.card(title, html.Ul(links, className="entries"))
         for kind, (title, page) in _KINDS.items()
-        if (links := [html.Li(_link(workspace, e, page)) for e in entries if e.kind == kind])
+        if (links := [listed(e, page) for e in entries if e.kind == kind])
     ]
     nothing = widgets.empty(
         "Nothing here yet",
