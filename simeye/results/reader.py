@@ -98,12 +98,15 @@ class StudyReader:
     def look(self) -> Snapshot:
         """The same object as last time, if nothing has changed."""
         with self._one_at_a_time:
+            state = None
             try:
                 finished = self._path.with_name(SUMMARY_FILE).exists()
                 state = (self._stamp(), finished)
                 if state != self._seen:
                     self._latest, self._seen = self._caught_up(self._latest, finished), state
             except (OSError, sqlite3.Error) as error:
+                if state and not isinstance(error, OSError) and not self._undisturbed(state[0]):
+                    return self._latest  # the writer never paused; the next look catches up
                 raise InputError(f"{self._path}: cannot be read as a study ({error}).") from None
             return self._latest
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import ExitStack
 from dataclasses import asdict
 
 import numpy as np
@@ -35,7 +36,14 @@ def study(tmp_path_factory):
 
 
 @pytest.fixture
-def page(browser_page):
+def serve():
+    with ExitStack() as servers:
+        yield lambda path: servers.enter_context(serve_dashboard(path))
+
+
+@pytest.fixture
+def page(serve, browser_page):
+    """Servers outlive the browser, or a late request would be refused and count as an error."""
     browser_page.set_default_timeout(PATIENCE_MS)
     return browser_page
 
@@ -51,48 +59,48 @@ def assert_no_upload_button(page):
     assert page.locator('.modebar-btn[data-title*="Share"]').count() == 0
 
 
-def test_a_study_can_be_clicked_filtered_pinned_downloaded_and_sorted(page, study):
+def test_a_study_can_be_clicked_filtered_pinned_downloaded_and_sorted(page, serve, study):
     coarse, fine = read_summary(study).front
     rough = StudyReader(study).look().trials[min({0, 1, 2, 3} - {coarse.number, fine.number})]
-    with serve_dashboard(study) as address:
-        page.goto(address)
-        headline = page.locator("#headline")
-        expect(headline).to_contain_text(f"Trial {fine.number}Confirmed")
-        expect(headline).to_contain_text(f"{fine.error.mean:.2f} deg")
-        expect(page.locator("#views figcaption")).to_contain_text(HOSTILE)
-        expect(page.locator("#wearers .point")).to_have_count(16 + 1)
-        expect(page.locator("#scene canvas").first).to_be_attached()
-        assert page.inner_text("h1") == HOSTILE
-        assert_no_upload_button(page)
-        page.click("#pin")
-        expect(page.locator("#pinned tbody tr")).to_have_count(1)
+    address = serve(study)
+    page.goto(address)
+    headline = page.locator("#headline")
+    expect(headline).to_contain_text(f"Trial {fine.number}Confirmed")
+    expect(headline).to_contain_text(f"{fine.error.mean:.2f} deg")
+    expect(page.locator("#views figcaption")).to_contain_text(HOSTILE)
+    expect(page.locator("#wearers .point")).to_have_count(16 + 1)
+    expect(page.locator("#scene canvas").first).to_be_attached()
+    assert page.inner_text("h1") == HOSTILE
+    assert_no_upload_button(page)
+    page.click("#pin")
+    expect(page.locator("#pinned tbody tr")).to_have_count(1)
 
-        dots = page.locator("#front .scatterlayer .trace").nth(1).locator(".point")
-        page.mouse.click(*centre(dots.nth(rough.number)))
-        expect(headline).to_contain_text(f"Trial {rough.number}Screened only")
-        expect(headline).to_contain_text(f"{rough.screened.mean:.2f} deg")
-        page.click("#pin")
-        expect(page.locator("#pinned tbody tr").last).to_contain_text("not confirmed")
+    dots = page.locator("#front .scatterlayer .trace").nth(1).locator(".point")
+    page.mouse.click(*centre(dots.nth(rough.number)))
+    expect(headline).to_contain_text(f"Trial {rough.number}Screened only")
+    expect(headline).to_contain_text(f"{rough.screened.mean:.2f} deg")
+    page.click("#pin")
+    expect(page.locator("#pinned tbody tr").last).to_contain_text("not confirmed")
 
-        page.fill("#max-pixels", str(coarse.pixels))
-        expect(page.locator("#designs tbody tr")).to_have_count(1)
-        expect(dots).to_have_count(coarse.number + 1)
-        page.click("#designs tbody tr")
-        expect(headline).to_contain_text(f"Trial {coarse.number}Confirmed")
-        with page.expect_download() as download:
-            page.click("#download")
-        assert download.value.path().read_text() == (study / coarse.layout).read_text()
+    page.fill("#max-pixels", str(coarse.pixels))
+    expect(page.locator("#designs tbody tr")).to_have_count(1)
+    expect(dots).to_have_count(coarse.number + 1)
+    page.click("#designs tbody tr")
+    expect(headline).to_contain_text(f"Trial {coarse.number}Confirmed")
+    with page.expect_download() as download:
+        page.click("#download")
+    assert download.value.path().read_text() == (study / coarse.layout).read_text()
 
-        page.get_by_role("link", name="Understand").click()
-        pixels = page.locator("#trials tbody td:nth-child(3)")
-        for order in (["1", "4", "9", "16"], ["16", "9", "4", "1"]):
-            page.locator("#trials th button", has_text="Pixels").click()
-            expect(page.locator("#trials th").nth(2)).to_contain_text("↑↓"[order[0] == "16"])
-            expect(pixels).to_have_text(order)
-        assert_no_upload_button(page)
+    page.get_by_role("link", name="Understand").click()
+    pixels = page.locator("#trials tbody td:nth-child(3)")
+    for order in (["1", "4", "9", "16"], ["16", "9", "4", "1"]):
+        page.locator("#trials th button", has_text="Pixels").click()
+        expect(page.locator("#trials th").nth(2)).to_contain_text("↑↓"[order[0] == "16"])
+        expect(pixels).to_have_text(order)
+    assert_no_upload_button(page)
 
 
-def test_a_camera_can_be_moved_confirmed_and_saved_for_evaluate(page, tmp_path, monkeypatch):
+def test_a_camera_can_be_moved_confirmed_and_saved_for_evaluate(page, serve, tmp_path, monkeypatch):
     for kind, effort in estimates.EFFORTS.items():
         smaller = estimates.Effort(effort.cohort, 3, Protocol(frames=90), "kernel-ridge")
         monkeypatch.setitem(estimates.EFFORTS, kind, smaller)
@@ -107,38 +115,38 @@ def test_a_camera_can_be_moved_confirmed_and_saved_for_evaluate(page, tmp_path, 
         page.mouse.move(end["x"], end["y"], steps=2)
         page.mouse.up()
 
-    with serve_dashboard(tmp_path / "mine.toml") as address:
-        page.goto(address)
-        expect(page.locator("#model canvas").first).to_be_attached()
-        assert page.inner_text("#parts") == HOSTILE
-        assert_no_upload_button(page)
-        first_view, first_error = view.get_attribute("src"), quick.inner_text()
+    address = serve(tmp_path / "mine.toml")
+    page.goto(address)
+    expect(page.locator("#model canvas").first).to_be_attached()
+    assert page.inner_text("#parts") == HOSTILE
+    assert_no_upload_button(page)
+    first_view, first_error = view.get_attribute("src"), quick.inner_text()
 
-        page.uncheck("#snap")
-        drag_camera_to(28, -6)
-        expect(page.locator("#problems")).to_contain_text("blocks the wearer's view")
-        expect(page.locator("#front-board .alarm").first).to_be_visible()
-        page.click("#undo")
-        expect(page.locator("#problems")).to_contain_text("Buildable")
-        expect(view).to_have_attribute("src", first_view)
+    page.uncheck("#snap")
+    drag_camera_to(28, -6)
+    expect(page.locator("#problems")).to_contain_text("blocks the wearer's view")
+    expect(page.locator("#front-board .alarm").first).to_be_visible()
+    page.click("#undo")
+    expect(page.locator("#problems")).to_contain_text("Buildable")
+    expect(view).to_have_attribute("src", first_view)
 
-        page.check("#snap")
-        drag_camera_to(22, -17)
-        expect(view).not_to_have_attribute("src", first_view)
-        expect(quick).not_to_have_text(first_error)
-        page.click("#add-camera")
-        expect(page.locator("#live-views figure")).to_have_count(2)
-        page.click("#add-light")
-        expect(page.locator("#parts .chip")).to_have_count(5)
-        page.click("#remove")
+    page.check("#snap")
+    drag_camera_to(22, -17)
+    expect(view).not_to_have_attribute("src", first_view)
+    expect(quick).not_to_have_text(first_error)
+    page.click("#add-camera")
+    expect(page.locator("#live-views figure")).to_have_count(2)
+    page.click("#add-light")
+    expect(page.locator("#parts .chip")).to_have_count(5)
+    page.click("#remove")
 
-        page.click("#confirm")
-        confirmed = page.inner_text("#confirmed .big")
-        page.click("#save")
-        expect(page.locator("#saved")).to_have_text("Saved as designs/layout.toml.")
-        page.get_by_label("Roll (deg)", exact=True).fill("20")
-        page.keyboard.press("Enter")
-        expect(page.locator("#confirmed")).to_be_empty()  # it was of another design
+    page.click("#confirm")
+    confirmed = page.inner_text("#confirmed .big")
+    page.click("#save")
+    expect(page.locator("#saved")).to_have_text("Saved as designs/layout.toml.")
+    page.get_by_label("Roll (deg)", exact=True).fill("20")
+    page.keyboard.press("Enter")
+    expect(page.locator("#confirmed")).to_be_empty()  # it was of another design
 
     saved = tmp_path / "designs" / "layout.toml"
     result = evaluate(saved, subjects=3, frames=90, estimator="kernel-ridge")
@@ -148,11 +156,11 @@ def test_a_camera_can_be_moved_confirmed_and_saved_for_evaluate(page, tmp_path, 
     assert y < -17.5  # on the rim, not where it was let go
 
 
-def test_a_running_study_is_followed_to_its_end(page, study, tmp_path):
+def test_a_running_study_is_followed_to_its_end(page, serve, study, tmp_path):
     done, live = StudyReader(study).look(), tmp_path / "live"
-    with open_store(live) as store, serve_dashboard(live) as address:
+    with open_store(live) as store:
         store.note(**done.facts)
-        page.goto(address)
+        page.goto(serve(live))
         expect(page.locator("#tiles")).to_contain_text("0 of 4")
         for number in (1, 0):
             store.add_trial(done.trials[number])
@@ -166,7 +174,7 @@ def test_a_running_study_is_followed_to_its_end(page, study, tmp_path):
         assert_no_upload_button(page)
 
 
-def test_a_folder_shows_its_validation_trace_and_stress_test(page, study, tmp_path):
+def test_a_folder_shows_its_validation_trace_and_stress_test(page, serve, study, tmp_path):
     design = read_summary(study).front[0]
     error, camera = design.error, CameraCheck(HOSTILE, (38, -19, 24), 0.5, 0.0)
     validation = Validation(
@@ -184,17 +192,17 @@ def test_a_folder_shows_its_validation_trace_and_stress_test(page, study, tmp_pa
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
-    with serve_dashboard(tmp_path) as address:
-        page.goto(address)
-        page.get_by_role("link", name="checked").click()
-        expect(page.locator("#map .point")).to_have_count(2)
-        assert page.inner_text("h1") == f"{HOSTILE}: as predicted"
-        assert page.locator("#report figure img").count() == 2
-        assert_no_upload_button(page)
-        page.get_by_role("link", name="gaze.csv").click()
-        expect(page.locator(".heading")).to_contain_text("5.00 cm before filtering and 1.00 after")
-        for tab, text in (("Stress", "is damaged"), ("Explore", "No study here")):
-            page.get_by_role("link", name=tab, exact=True).click()
-            expect(page.locator(".empty")).to_contain_text(text)
-        page.goto(f"{address}design?layout=galaxy-tab-s")
-        expect(page.locator(".empty")).to_contain_text("is a tablet")
+    address = serve(tmp_path)
+    page.goto(address)
+    page.get_by_role("link", name="checked").click()
+    expect(page.locator("#map .point")).to_have_count(2)
+    assert page.inner_text("h1") == f"{HOSTILE}: as predicted"
+    assert page.locator("#report figure img").count() == 2
+    assert_no_upload_button(page)
+    page.get_by_role("link", name="gaze.csv").click()
+    expect(page.locator(".heading")).to_contain_text("5.00 cm before filtering and 1.00 after")
+    for tab, text in (("Stress", "is damaged"), ("Explore", "No study here")):
+        page.get_by_role("link", name=tab, exact=True).click()
+        expect(page.locator(".empty")).to_contain_text(text)
+    page.goto(f"{address}design?layout=galaxy-tab-s")
+    expect(page.locator(".empty")).to_contain_text("is a tablet")

@@ -15,7 +15,7 @@ from simeye.design.conditions import Conditions
 from simeye.design.files import FORMAT_VERSION, read_toml
 from simeye.design.frame import MESH_SUFFIXES
 from simeye.design.layout import Layout
-from simeye.design.sweep import PRESENTATION, Sweep
+from simeye.design.sweep import Sweep
 from simeye.errors import InputError
 from simeye.results.folder import LAYOUTS, STUDY_FILE, SUMMARY_FILE
 from simeye.results.reader import Snapshot, StudyReader
@@ -27,7 +27,7 @@ STUDY, VALIDATION, STRESS, TRACE, LAYOUT = "study", "validation", "stress", "tra
 MARKERS = {STUDY: STORE_FILE, VALIDATION: "validation.json", STRESS: "stress.json"}
 SAVED = "designs"
 MAX_DEPTH, MAX_FOLDERS, MAX_NESTED_FILES = 3, 2000, 4
-_PROSE_KEYS = ("name", "sources", "assumed", *PRESENTATION)  # any other text may be a path
+_PROSE_KEYS = ("name", "sources", "assumed", "figure", "published")  # any other text may be a path
 
 
 class NameTakenError(InputError):
