@@ -63,7 +63,8 @@ def yield_figure(result: Stress) -> go.Figure:
     shares = [result.within_limit, *(finding.within_limit for finding in findings)]
     figure = blank("Mounting error (standard deviation)", f"Within {result.max_error_deg:g} deg")
     figure.add_bar(
-        x=["none", *(finding.name for finding in findings)], y=[one.share for one in shares],
+        x=["none", *(f.name.replace(", ", "<br>") for f in findings)],
+        y=[one.share for one in shares],
         error_y=style.bars([Error(one.share, 0, 0, one.ci95, "deg") for one in shares]),
         marker_color=style.COLOURS[5], width=0.5, hovertemplate="%{y:.0%}<extra></extra>",
     )  # fmt: skip

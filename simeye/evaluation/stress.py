@@ -57,7 +57,11 @@ class Stress:
         if clear := [group for group in self.groups if group.clearly_worse]:
             worse = "; ".join(f"{g.trait}, {g.name} ({g.ratio - 1:+.0%})" for g in clear)
             return f"Clearly more error than everyone else: {worse}."
-        return f"Among {self.population} wearers, no group has clearly more error than the rest."
+        ranked = sorted(self.groups, key=lambda group: -group.ratio)
+        most = "".join(
+            f"; the most is {g.trait}, {g.name} ({g.ratio - 1:+.0%})" for g in ranked[:1]
+        )
+        return f"Of {self.population} wearers, no group has clearly more error than the rest{most}."
 
 
 def stressed(

@@ -25,7 +25,7 @@ SLIPPAGE, MOUNTING, CAMERAS, LIGHT, CALIBRATION = TOPICS = (
 # Vertical standard deviations between wearings. The other axes keep the proportions of `mobile`.
 SLIPS_MM = (0.0, 0.5, 1.0, 2.0, 3.0)
 # Standard deviations along and about each axis, of each camera separately, cut off at two.
-TOLERANCES = ((0.1, 1.0), (0.25, 2.5), (0.5, 5.0))  # mm, degrees
+TOLERANCES = ((0.1, 1.0), (0.25, 2.5), (0.5, 5.0), (1.0, 10.0))  # mm, degrees
 SMUDGE_SCATTERS, SMUDGE_ABSORBS = 0.3, 0.1  # shares of the light; assumed, for a fingerprint
 DARKNESS = {"ambient_lux": (0.1, 1.0), "sun_share": 0.0, "pupil_mm": (5.0, 7.5)}
 LIGHT_KEYS = ("ambient_lux", "infrared_w_m2_per_klux", "sun_share", "pupil_mm")
