@@ -34,12 +34,9 @@ def both(name: str, *arguments: Any, **options: Any) -> str:
 
 def main() -> None:
     print("Wall seconds as a command, and as a function")
-    show(
-        "--help",
-        f"{wall(lambda: subprocess.run([sys.executable, '-m', 'simeye', '--help'], capture_output=True, check=True)):.2f}"
-        f"{wall(lambda: subprocess.run([sys.executable, '-m', 'simeye', '--help'], capture_output=True, check=True)):.2f}",
-        "0.3",
-    )
+    words = [sys.executable, "-m", "simeye", "--help"]
+    seconds = wall(lambda: subprocess.run(words, capture_output=True, check=True))
+    show("--help", f"{seconds:.2f}", "0.3")
     simeye.evaluate("one-below", subjects=1)
     show("evaluate one-below", both("evaluate", "one-below"), "5")
     with tempfile.TemporaryDirectory() as scratch:

@@ -23,7 +23,7 @@ KINDS = (
 PART_GAP_MM = 0.2
 SKIN_GAP_MM = 2.0  # on the nominal wearer, which leaves room for other faces and for slippage
 LASH_REACH_MM = 19.0  # from the eye's centre
-CLEAR_VIEW_DEG = 35.0  # around straight ahead
+CLEAR_VIEW_DEG = 30.0  # around straight ahead
 OFF_FRAME_MM = 5.0
 # The usual limit at the cornea for exposures beyond 1,000 s, as quoted from ICNIRP and IEC 62471.
 INFRARED_LIMIT_W_M2 = 100.0
