@@ -103,7 +103,9 @@ def paper(folder: Path) -> None:
         "current_ma": [10, 150], "exposure_ms": [0.05, 2],
         "sensors": published.cameras[0].sensor, "gaze_origin_mm": published.gaze_origin_mm,
     }  # fmt: skip
-    study = Study.parse({"space": space, "seed": 1}, "benchmark")
+    study = Study.parse(
+        {"space": space, "seed": 1, "search": {"screening": "network"}}, "benchmark"
+    )
     stages = Stages.of(study)
     baseline = tuned(published, stages)
     theirs = stages.score(REPORTING, baseline)

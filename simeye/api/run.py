@@ -14,15 +14,18 @@ from simeye.design.study import SourceChoice, Study
 from simeye.errors import InputError
 from simeye.evaluation.cluster import start_workers
 from simeye.results import folder
+from simeye.results.recommendation import recommend
 from simeye.results.records import Summary
 from simeye.results.store import open_store
 from simeye.results.sweep import Findings, refuse_mixtures
 from simeye.search.driver import Driver, Progress
+from simeye.search.estimate import forecast
 from simeye.search.proposers import Sampled
 from simeye.search.stages import Stages
 from simeye.search.sweep import Swept
 from simeye.search.sweep_driver import content_digest, measure
 from simeye.search.sweep_points import Experiment
+from simeye.sources.simulator import CHOOSING
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -77,17 +80,23 @@ def run(
     proposer = (Swept if study.sweep else Sampled)(study, stages.recording)
     with open_store(out) as store:
         folder.claim(store, study, stages.recording.digest() if stages.recording else None)
-        proposer.total = max(
-            proposer.total, store.facts().get("trials", 0)
-        )  # never fewer than before
+        asked_before = store.facts().get("trials", 0)
+        proposer.total = max(proposer.total, asked_before)
         store.note(trials=proposer.total)
         (out / folder.SUMMARY_FILE).unlink(missing_ok=True)
+        progress(Progress(f"Expect {forecast(stages, proposer.total)}", 0, 0))
         with start_workers(workers, scheduler) as pool:
             driver = Driver(stages, store, pool, progress)
             screened = driver.screen(proposer)
             reported = driver.confirm(screened)
         notes = capture_notes(stages.recording.data) if stages.recording else ()
-        summary = folder.write_results(store, study, screened, reported, notes)
+        costs, search = {trial.number: trial.cost for trial in screened}, study.search
+        summary = replace(
+            folder.write_results(store, study, screened, reported, notes),
+            recommendation=recommend(
+                costs, store.scores(CHOOSING), reported, search.objectives, search.error
+            ),
+        )
         storage.write(
             out / folder.REPORT_FILE, study_report(out, study, summary, screened, stages.recording)
         )

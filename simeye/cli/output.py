@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from simeye.hardware.validation import Validation
     from simeye.results.records import Summary
 
-_SIMULATED = (
+SIMULATED = (
     "Simulated errors have not been checked against built hardware; use them to compare layouts."
 )
 
@@ -46,6 +46,9 @@ def progress(on_interrupt: str) -> Iterator[Callable[[str, int, int, Error | Non
     )
 
     def show(stage: str, done: int, total: int, best: Error | None) -> None:
+        if not total:
+            console.print(stage, markup=False, highlight=False)
+            return
         text = f"best so far {best.mean:.2f} {best.unit}" if best else ""
         if stage not in tasks:
             tasks[stage] = display.add_task(stage, total=total, best=text)
@@ -100,14 +103,14 @@ def evaluation(result: Evaluation) -> str:
         ]
     rows += [("Problem", problem) for problem in result.problems]
     rows += [("Note", note) for note in result.notes]
-    return aligned(rows + [("Note", _SIMULATED)] * (result.buildable is not None))
+    return aligned(rows + [("Note", SIMULATED)] * (result.buildable is not None))
 
 
 def summary(result: Summary, out: Path) -> str:
     if result.points:
         from simeye.cli.sweep_output import experiment
 
-        return experiment(result, out, _SIMULATED)
+        return experiment(result, out, SIMULATED)
     lines = [
         f"{result.name}: {result.trials} trials on {result.source}, {result.buildable} scored."
     ]
@@ -121,6 +124,9 @@ def summary(result: Summary, out: Path) -> str:
         f"{d.cameras:>7} {d.pixels:>7} {_power(d.power_mw):>9}  {d.error!s:<34} {out / d.layout}"
         for d in result.front
     ]
+    if advice := result.recommendation:
+        chosen = next(design for design in result.front if design.number == advice.number)
+        lines += ["", textwrap.fill(str(advice), 100), f"Its layout: {out / chosen.layout}"]
     best = min(result.front, key=lambda design: design.error.mean)
     lines += [
         "",
@@ -129,7 +135,7 @@ def summary(result: Summary, out: Path) -> str:
         ),
     ]
     lines += [f"Note: {note}" for note in result.notes]
-    lines += [_SIMULATED] * (best.data_rate_kbit_s is not None)
+    lines += [SIMULATED] * (best.data_rate_kbit_s is not None)
     return "\n".join([*lines, f"Report: {out / 'report.html'}"])
 
 

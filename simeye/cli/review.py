@@ -62,7 +62,7 @@ def stress(
             ("Protocol", result.protocol),
             ("Wearers", result.served_worst),
         ]
-        _show(table, rows, (*result.notes, output._SIMULATED), out)
+        _show(table, rows, (*result.notes, output.SIMULATED), out)
     if max_error is not None and not result.error.mean <= max_error:
         raise typer.Exit(1)
 
@@ -104,7 +104,7 @@ def compare(
     ]
     rows += [("Source", result.source), ("Protocol", result.layouts[0].protocol)]
     rows += [("Problem", f"{e.layout}: {text}") for e in result.layouts for text in e.problems]
-    _show(table, rows, result.notes + (output._SIMULATED,) * (capture is None), out)
+    _show(table, rows, result.notes + (output.SIMULATED,) * (capture is None), out)
 
 
 @commands.command()

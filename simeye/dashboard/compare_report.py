@@ -4,7 +4,7 @@ import plotly.graph_objects as go
 
 from simeye.dashboard import style
 from simeye.dashboard.page import render_page
-from simeye.dashboard.stress_report import DESIGNED_LINE, add_points, blank
+from simeye.dashboard.stress_report import DESIGNED_LINE, add_points
 from simeye.evaluation.comparison import Comparison
 from simeye.evaluation.intervals import Error
 
@@ -13,7 +13,7 @@ def wearers_figure(result: Comparison) -> go.Figure:
     """Each layout's mean, over a faint line for each wearer."""
     entries = result.layouts
     names = [entry.layout for entry in entries]
-    figure = blank(f"Mean gaze error ({entries[0].error.unit})", "")
+    figure = style.axes(f"Mean gaze error ({entries[0].error.unit})", "")
     for unit in entries[0].by_unit:
         figure.add_scatter(
             x=[entry.by_unit.get(unit) for entry in entries], y=[style.text(n) for n in names],
@@ -26,7 +26,7 @@ def wearers_figure(result: Comparison) -> go.Figure:
 
 def differences_figure(result: Comparison) -> go.Figure:
     gaps = [pair.difference for pair in result.pairs]
-    figure = blank(f"Paired difference ({gaps[0].unit})", "")
+    figure = style.axes(f"Paired difference ({gaps[0].unit})", "")
     names = [f"{pair.layout} less {pair.against}" for pair in result.pairs]
     add_points(figure, names, [Error(gap.mean, 0, 0, gap.ci95, gap.unit) for gap in gaps], 2)
     return figure.add_vline(0, line=DESIGNED_LINE).update_xaxes(rangemode="tozero")

@@ -6,7 +6,6 @@ import plotly.graph_objects as go
 
 from simeye.dashboard import style
 from simeye.dashboard.page import render_page
-from simeye.dashboard.validation_report import _figure as blank
 from simeye.evaluation import stress_cases as cases
 from simeye.evaluation.intervals import Error
 from simeye.evaluation.stress import Finding, Stress
@@ -32,7 +31,7 @@ def add_points(
 
 def _rows_figure(result: Stress, findings: Sequence[Finding], legend: bool = True) -> go.Figure:
     """On a logarithmic scale, since a fault may cost a tenth or ten times the error."""
-    figure = blank(ERROR_TITLE, "")
+    figure = style.axes(ERROR_TITLE, "")
     for recalibrated, label in TIMING.items():
         if some := [finding for finding in findings if finding.recalibrated == recalibrated]:
             names, errors = [f.name for f in some], [f.error for f in some]
@@ -49,7 +48,7 @@ def _rows_figure(result: Stress, findings: Sequence[Finding], legend: bool = Tru
 
 def slippage_figure(result: Stress) -> go.Figure:
     findings = result.about(cases.SLIPPAGE)
-    figure = blank("Vertical slip (mm, standard deviation)", ERROR_TITLE)
+    figure = style.axes("Vertical slip (mm, standard deviation)", ERROR_TITLE)
     figure.add_scatter(
         x=[finding.amount for finding in findings], y=[finding.error.mean for finding in findings],
         error_y=style.bars([finding.error for finding in findings]),
@@ -61,7 +60,9 @@ def slippage_figure(result: Stress) -> go.Figure:
 def yield_figure(result: Stress) -> go.Figure:
     findings = result.about(cases.MOUNTING)
     shares = [result.within_limit, *(finding.within_limit for finding in findings)]
-    figure = blank("Mounting error (standard deviation)", f"Within {result.max_error_deg:g} deg")
+    figure = style.axes(
+        "Mounting error (standard deviation)", f"Within {result.max_error_deg:g} deg"
+    )
     figure.add_bar(
         x=["none", *(f.name.replace(", ", "<br>") for f in findings)],
         y=[one.share for one in shares],
@@ -84,7 +85,7 @@ def calibration_figure(result: Stress) -> go.Figure:
 
 
 def groups_figure(result: Stress) -> go.Figure:
-    figure = blank(ERROR_TITLE, "")
+    figure = style.axes(ERROR_TITLE, "")
     names = [f"{group.trait}: {group.name} ({group.wearers})" for group in result.groups]
     for worse, look, label in ((False, 0, ""), (True, 4, "clearly worse than everyone else")):
         rows = [n for n, group in enumerate(result.groups) if group.clearly_worse == worse]

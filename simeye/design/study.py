@@ -83,6 +83,8 @@ class Search(Record):
     trials: int = Field(default=200, ge=1, le=MAX_TRIALS)
     sampler: AnyCase[Literal["auto", "tpe", "nsga2", "random"]] = "auto"
     objectives: Several[Objective] = ("cameras", "pixels")  # beside the error
+    error: AnyCase[Literal["mean", "worst"]] = "mean"  # over the wearers of each stage
+    screening: AnyCase[Literal["kernel-ridge", "network"]] = "kernel-ridge"
     start: Several[Annotated[Layout, named(Layout)]] = ()  # the first trials
     window: int = Field(default=8, ge=1, le=4096)  # trials in flight; it changes the results
     contenders: int = Field(default=16, ge=1, le=1000)
@@ -96,7 +98,7 @@ class Study(Document):
     seed: int = Field(default=0, ge=0, lt=2**63)
     conditions: ConditionsReference = Field(default_factory=lambda: Conditions.shipped("mobile"))
     renderer: RendererName = "raytrace"
-    estimator: EstimatorName = "auto"  # for contenders; screening uses kernel ridge
+    estimator: EstimatorName = "auto"  # for contenders and finalists
     frame: FrameReference = Field(default_factory=lambda: Frame.shipped("classic"))
     tablet: Tablet | None = None  # searches its bezel, and not the frame
     source: SourceChoice = Field(default_factory=SourceChoice)

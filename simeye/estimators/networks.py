@@ -183,6 +183,8 @@ class FastNetwork(Network):
         flat = nn.utils.parameters_to_vector(parameters)
         gradient, mean, square = (torch.zeros_like(flat) for _ in range(3))
         weights, slopes = (_views(vector, parameters) for vector in (flat, gradient))
+        # Many pixels let it memorise the few wearings that it trains on, so they decay faster.
+        decay = min(self.weight_decay * max(pixels.shape[1] / 150, 1) ** 2, 0.6)
         growth = max(len(pixels) / 1280, 1) ** 0.5
         size, steps = round(self.batch_size * growth**0.5), round(self.steps * growth)
         batches = _batches(pixels, labels, size, steps, rng, whole=True)
@@ -193,7 +195,7 @@ class FastNetwork(Network):
             mean.lerp_(gradient, 0.1)
             square.lerp_(gradient.square_().add_(1e-14), 0.01)
             unbiased = rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-            flat.mul_(1 - rate * self.weight_decay).addcdiv_(mean, square.sqrt(), value=-unbiased)
+            flat.mul_(1 - rate * decay).addcdiv_(mean, square.sqrt(), value=-unbiased)
         for parameter, value in zip(parameters, weights, strict=True):
             parameter.copy_(value)
 

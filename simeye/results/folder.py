@@ -18,6 +18,7 @@ from simeye.design.sweep import PRESENTATION
 from simeye.errors import InputError
 from simeye.evaluation.cluster import model_digest
 from simeye.evaluation.scoring import Score
+from simeye.results.recommendation import judged
 from simeye.results.records import Design, Summary, Trial
 from simeye.results.store import FORMAT_VERSION, Store
 
@@ -70,7 +71,9 @@ def claim(store: Store, study: Study, data_digest: str | None) -> None:
     """Records the study in a new folder, or checks that an old one holds the same."""
     grids = study.sweep.each_grid() if study.sweep else ()
     swept = [layout for grid in grids for layout in grid.layouts]
-    resolved = portable(study, MESHES)
+    start = tuple(portable(layout, MESHES) for layout in study.search.start)
+    search = study.search.model_copy(update={"start": start})
+    resolved = portable(study, MESHES).model_copy(update={"search": search})
     if study.sweep:
         sweep = study.sweep.with_layouts(lambda layout: portable(layout, MESHES))
         resolved = resolved.model_copy(update={"sweep": sweep})
@@ -78,7 +81,7 @@ def claim(store: Store, study: Study, data_digest: str | None) -> None:
         "source": {"content": data_digest},
         "simeye code": model_digest(),
     }
-    identity["search"] = study.search.model_dump(mode="json", exclude={"trials"})
+    identity["search"] = search.model_dump(mode="json", exclude={"trials"})
     if resolved.sweep:  # figures and published values may change, and are drawn anew
         axes = resolved.sweep.model_dump(mode="json", exclude_none=True, exclude=PRESENTATION)
         identity["sweep"] = axes | {"measured directly": resolved.sweep.is_experiment}
@@ -125,7 +128,10 @@ def write_results(
         )
         storage.write(store.folder / path, portable(layout_of(trial, store.folder)).toml())
         costs = (cost.cameras, cost.pixels, cost.data_rate_kbit_s, cost.power_mw)
-        front.append(Design(path, trial.number, *costs, score.error, score.chance, score.evidence))
+        errors = (score.error, score.chance, score.evidence)
+        front.append(
+            Design(path, trial.number, *costs, *errors, cost.price, judged(score, "worst"))
+        )
     storage.write(store.folder / TRIALS_FILE, _trials_csv(trials, reported))
     under = ", ".join(
         dict.fromkeys(t.params.get("conditions", study.conditions.name) for t in trials)
@@ -172,6 +178,8 @@ def _trials_csv(trials: Sequence[Trial], reported: Mapping[int, Score]) -> str:
         "pixels",
         "data_rate_kbit_s",
         "power_mw",
+        "price",
+        "worst_error",
         "problems",
     ]
     rows: list[list[object]] = [[*header, *(f"param.{name}" for name in names)]]
@@ -181,7 +189,8 @@ def _trials_csv(trials: Sequence[Trial], reported: Mapping[int, Score]) -> str:
             [
                 trial.number, screened and screened.mean, score and score.error.mean,
                 screened and screened.unit,
-                cost.cameras, cost.pixels, cost.data_rate_kbit_s, cost.power_mw,
+                cost.cameras, cost.pixels, cost.data_rate_kbit_s, cost.power_mw, cost.price,
+                trial.worst,
                 "; ".join(problem.message for problem in trial.problems),
                 *(trial.params.get(name) for name in names),
             ]

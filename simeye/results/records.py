@@ -7,6 +7,7 @@ from simeye.design.cost import Cost
 from simeye.evaluation.buildability import Problem
 from simeye.evaluation.intervals import Error
 from simeye.evaluation.scoring import Evidence
+from simeye.results.recommendation import Recommendation
 
 MEASURING = "measuring"  # the one stage of an experiment
 FITTED, PREDICTED, MEASURED = "fitted", "predicted", "measured"
@@ -20,6 +21,13 @@ class Trial:
     cost: Cost
     problems: tuple[Problem, ...]  # why it cannot be built; only an experiment then scores it
     screened: Error | None = None
+    worst: float | None = None  # the worst wearer's screened error, if the study goes by that
+
+    @property
+    def judged(self) -> float:
+        """The screened error that the search lowers."""
+        assert self.screened is not None
+        return self.screened.mean if self.worst is None else self.worst
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,8 @@ class Design:
     error: Error
     chance: Error
     protocol: Evidence
+    price: float | None = None
+    worst: float | None = None  # the worst wearer's mean error
 
 
 @dataclass(frozen=True)
@@ -92,6 +102,7 @@ class Summary:
     front: tuple[Design, ...]
     notes: tuple[str, ...]
     versions: dict[str, str]
+    recommendation: Recommendation | None = None
     # An experiment has these in place of a front.
     points: tuple[Measurement, ...] = ()
     means: tuple[Measurement, ...] = ()

@@ -9,6 +9,7 @@ from simeye.evaluation.cluster import Workers
 from simeye.evaluation.intervals import Error
 from simeye.evaluation.scoring import Score
 from simeye.results import folder
+from simeye.results.recommendation import judged
 from simeye.results.records import Trial
 from simeye.results.store import Store
 from simeye.search import front
@@ -19,6 +20,8 @@ from simeye.sources.simulator import CHOOSING, REPORTING, SCREENING
 
 @dataclass(frozen=True)
 class Progress:
+    """With no total, `stage` is a remark, such as the forecast before the start."""
+
     stage: str
     done: int
     total: int
@@ -38,7 +41,7 @@ class Driver:
     def screen(self, proposer: Proposer) -> list[Trial]:
         """Results are told in trial order, a fixed window late, so timing never changes a proposal."""
         window, total = self._stages.study.search.window, proposer.total
-        trials = self._store.trials()
+        trials, by = self._store.trials(), self._stages.study.search.error
         best = min(
             (t.screened for t in trials.values() if t.screened), key=lambda e: e.mean, default=None
         )
@@ -53,7 +56,8 @@ class Driver:
 
         def collect(wait: bool) -> None:
             for trial, score in self._arrivals(wait):
-                save(replace(trial, screened=score.error))
+                worst = judged(score, by) if by == "worst" else None
+                save(replace(trial, screened=score.error, worst=worst))
 
         self._progress(Progress(SCREENING, len(trials), total, best))
         for number in range(total + window):
@@ -80,7 +84,7 @@ class Driver:
         search = self._stages.study.search
         contenders = front.contenders(trials, search.objectives, search.contenders)
         errors = {
-            number: score.error.mean
+            number: judged(score, search.error)
             for number, score in self._measure(CHOOSING, contenders).items()
         }
         return self._measure(

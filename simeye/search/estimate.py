@@ -8,7 +8,7 @@ from simeye.search.stages import Stages
 
 # CPU-seconds on one core with AVX-512, from benchmarks/rendering.py and training.py.
 VIEW_S = {"raytrace": 55e-6, "pyrender": 2e-3}
-SCREENING_FIT_S, CONFIRMING_FIT_S, PUBLISHED_FIT_S = 0.06, 0.35, 15.0  # per 1,280 frames
+SCREENING_FIT_S, CONFIRMING_FIT_S, PUBLISHED_FIT_S = 0.06, 0.25, 15.0  # per 1,280 frames
 TABLET_VIEWS, CROP_S = 5, 10e-6  # a pair of crops against a 5x5 view; reducing a held frame
 PROCESS_GB = 0.6
 
@@ -43,7 +43,7 @@ def forecast(stages: Stages, trials: int) -> Forecast:
             search.contenders * protocol.choosing_wearers
             + search.finalists * protocol.reporting_wearers
         )
-        seconds = screened * (view_s + SCREENING_FIT_S / 1920) + wearers * frames * (
+        seconds = screened * (view_s / 2.5 + SCREENING_FIT_S / 1920) + wearers * frames * (
             view_s + fit_s / 1920
         )
     training = 5 * 4 * frames * pixels * study.space.cameras[1]  # a few copies in single precision

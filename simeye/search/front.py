@@ -42,7 +42,7 @@ def contenders(trials: Sequence[Trial], objectives: Sequence[str], count: int) -
 
     Screening undervalues high resolutions, which a network uses better, so each class gets a chance.
     """
-    errors = {trial.number: trial.screened.mean for trial in trials if trial.screened}
+    errors = {trial.number: trial.judged for trial in trials if trial.screened}
     ranked = sorted((t for t in trials if t.screened), key=lambda t: (errors[t.number], t.number))
     best_of_class: dict[tuple[int, int], Trial] = {}
     for trial in ranked:

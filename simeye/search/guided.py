@@ -89,7 +89,7 @@ class _Model:
         self._least = spent.min(axis=0) / 2
 
         scored = np.flatnonzero([trial.screened is not None for trial in trials])
-        errors = np.log([max(trial.screened.mean, 1e-6) for trial in trials if trial.screened])
+        errors = np.log([max(trial.judged, 1e-6) for trial in trials if trial.screened])
         front = _front(spent[scored], errors)
         behind = errors - _best_within(spent[scored][front], errors[front], spent[scored])
         behind += np.maximum(errors - errors.min() - np.log(USELESS_RATIO), 0)

@@ -73,7 +73,7 @@ class Sampled:
             self._guide.tell(trial)
         for kind in PROBLEM_KINDS:
             running.set_constraint(kind, sum(p.excess for p in trial.problems if p.kind == kind))
-        values = [trial.screened.mean if trial.screened else UNBUILDABLE_ERROR]
+        values = [trial.judged if trial.screened else UNBUILDABLE_ERROR]
         values += [getattr(trial.cost, name) for name in self.study.search.objectives]
         # In logarithms, halving an error counts the same wherever it happens on the front.
         self._optuna.tell(running, [math.log10(max(value, 1e-9)) for value in values])

@@ -13,7 +13,6 @@ from simeye.design.layout import Layout
 from simeye.design.rig import assemble
 from simeye.design.study import Study
 from simeye.errors import InputError
-from simeye.estimators import SCREENING as SCREENING_ESTIMATOR
 from simeye.evaluation import buildability
 from simeye.evaluation.buildability import Problem
 from simeye.evaluation.intervals import MIN_UNITS
@@ -70,13 +69,14 @@ class Stages:
 
     def score(self, stage: str, layout: Layout) -> Score:
         study = self.study
-        estimator = SCREENING_ESTIMATOR if stage == SCREENING else study.estimator
+        estimator = study.search.screening if stage == SCREENING else study.estimator
         # A given test set is all reserved, so the search has to split the training frames.
         split = (
             None if self.recording and self.split == "given" and stage != REPORTING else self.split
         )
         result = score(self._source(stage).dataset(layout), estimator, split, study.seed)
-        return replace(result, frames=None) if stage == SCREENING else result
+        needs_frames = stage != SCREENING or study.search.error == "worst"
+        return result if needs_frames else replace(result, frames=None)
 
     def _source(self, stage: str) -> Source:
         study, protocol = self.study, self.study.protocol
