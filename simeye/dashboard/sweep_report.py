@@ -1,6 +1,6 @@
 """An experiment's `report.html`: the figures that its file declares, and its tables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 import plotly.graph_objects as go
@@ -20,7 +20,10 @@ TITLES = {
     "azimuth_deg": "Azimuth toward the temple (deg)",
     "elevation_deg": "Elevation (deg)",
 }
-_NAMED = {"count": "{} cam.", "resolution_px": "{0}x{0}", "calibration_frames": "{} frames"}
+# Left to itself, Plotly labels 0.5 and 0.05 on such an axis as a bare 5.
+_TICKS = [float(f"{digit}e{power}") for power in range(-3, 4) for digit in (1, 2, 5)]
+_LOGARITHMIC = {"type": "log", "tickvals": _TICKS, "ticktext": [f"{tick:g}" for tick in _TICKS]}
+_NAMED = {"count": "count {}", "resolution_px": "{0}x{0}", "calibration_frames": "{} frames"}
 
 
 def sweep_report(summary: Summary, findings: Findings, simulated: bool) -> str:
@@ -29,7 +32,10 @@ def sweep_report(summary: Summary, findings: Findings, simulated: bool) -> str:
         values = findings.values(figure, figure.axes)
         if values:
             plots[f"figure-{index}"] = draw(figure, values)
-        cards.append({"figure": figure, "id": f"figure-{index}" if values else None})
+        drawn = {"id": f"figure-{index}" if values else None}
+        cards.append(
+            drawn | {"figure": figure, "whiskers": _has_intervals(figure, values.values())}
+        )
     return render_page(
         "sweep.html",
         plots,
@@ -50,6 +56,8 @@ def draw(figure: Figure, values: Mapping[tuple[Any, ...], Measurement]) -> go.Fi
         name = ", ".join(_NAMED.get(key, "{}").format(v) for key, v in named if v is not None)
         series.setdefault(style.text(name), {})[style.text(x) if isinstance(x, str) else x] = value
     places = list(dict.fromkeys(x for row in series.values() for x in row))
+    if figure.x == "cameras":
+        places.sort(key=lambda names: str(names).count(" + "))
     is_scale = figure.kind == "lines" and all(isinstance(x, int | float) for x in places)
     error_title = f"Error ({next(iter(values.values())).error.unit})"
     plot = go.Figure(layout=style.LAYOUT)
@@ -58,7 +66,7 @@ def draw(figure: Figure, values: Mapping[tuple[Any, ...], Measurement]) -> go.Fi
     if is_scale:
         plot.update_xaxes(type="log" if figure.log_x else "linear", tickvals=places)
     else:
-        plot.update_xaxes(type="category")
+        plot.update_xaxes(type="category", categoryarray=places)
     if figure.kind == "map":
         plot.add_trace(_map(figure, series, places, error_title))
         title = ", ".join(map(_title, figure.series))
@@ -67,8 +75,14 @@ def draw(figure: Figure, values: Mapping[tuple[Any, ...], Measurement]) -> go.Fi
         )
     for index, (name, row) in enumerate(series.items()):
         plot.add_trace(_trace(figure, name, dict(sorted(row.items())) if is_scale else row, index))
-    scale = {"type": "log"} if figure.log_y else {"rangemode": "tozero"}
+    scale = _LOGARITHMIC if figure.log_y else {"rangemode": "tozero"}
     return plot.update_yaxes(title=error_title, gridcolor=style.GRID, **scale)
+
+
+def _has_intervals(figure: Figure, values: Iterable[Measurement]) -> bool:
+    """They are of the mean over people, and too few people give none."""
+    drawable = figure.kind != "map" and figure.take != "frames"
+    return drawable and any(value.error.ci95 for value in values)
 
 
 def _title(parameter: str) -> str:
@@ -84,7 +98,7 @@ def _trace(
         "x": list(row),
         "y": [value.taken(figure.take) for value in row.values()],
     }
-    if figure.take != "frames":  # the intervals are of the mean over people
+    if _has_intervals(figure, row.values()):
         ink = style.INK if figure.kind == "bars" else colour
         shared["error_y"] = style.bars([value.error for value in row.values()]) | {"color": ink}
     if figure.kind == "bars":
