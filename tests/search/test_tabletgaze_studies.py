@@ -69,3 +69,15 @@ def test_regressors_share_a_feature_and_errors_come_by_axis_and_in_degrees(
     assert np.tan(np.radians(point.degrees)) * [50, 30] == pytest.approx([mean, mean])
     paper = summary.published[0]
     assert (paper.role, paper.ratio) == ("measured", point.frame_mean / 3.17)
+
+
+def test_a_partition_tests_each_group_on_its_own_frames(rice, tmp_path):
+    keys = {"capture": rice, "estimator": "tabletgaze-mhog-knn", "workers": 1}
+    summary = run("tabletgaze-partitions", tmp_path, **keys)
+    glasses = {
+        mean.params["training"]: (mean.protocol.subjects, mean.protocol.train_sessions)
+        for mean in summary.means
+        if mean.params.get("group") == "yes"
+    }
+    assert glasses == {"within": (2, 2), "all": (2, 6), "mixed": (1, 2)}
+    assert "By posture" in (tmp_path / "report.html").read_text()
