@@ -9,7 +9,7 @@ from simeye import storage
 from simeye.dashboard import pictures, style
 from simeye.dashboard.page import TILE_PX, render_page
 from simeye.dashboard.previews import png_address
-from simeye.dashboard.style import axes as _figure
+from simeye.dashboard.style import axes
 from simeye.evaluation.intervals import Error
 from simeye.hardware.diagnosis import Pairs
 from simeye.hardware.validation import MapCell, Validation
@@ -23,7 +23,7 @@ def comparison_figure(results: Sequence[Validation]) -> go.Figure:
         style.text(f"{index}. {v.layout}" if len(results) > 1 else v.layout)
         for index, v in enumerate(results, 1)
     ]
-    figure = _figure(f"Mean gaze error ({results[0].measured.unit})", "")
+    figure = axes(f"Mean gaze error ({results[0].measured.unit})", "")
     predicted = [
         Error(v.predicted.mean, 0, 0, v.predicted_range, v.predicted.unit) for v in results
     ]
@@ -51,7 +51,7 @@ def resolution_figure(result: Validation) -> go.Figure:
         [v.resolution_px for v in result.by_resolution],
         [v.error for v in result.by_resolution],
     )
-    figure = _figure("Pixels a side", f"Measured error ({result.measured.unit})")
+    figure = axes("Pixels a side", f"Measured error ({result.measured.unit})")
     figure.add_scatter(
         x=sides,
         y=[e.mean for e in errors],
@@ -63,7 +63,7 @@ def resolution_figure(result: Validation) -> go.Figure:
 
 def subsets_figure(result: Validation) -> go.Figure:
     ranked = sorted(result.by_cameras, key=lambda variant: -variant.error.mean)
-    figure = _figure(f"Measured error ({result.measured.unit})", "")
+    figure = axes(f"Measured error ({result.measured.unit})", "")
     figure.add_bar(
         x=[v.error.mean for v in ranked], y=[style.text(" + ".join(v.cameras)) for v in ranked],
         error_x=style.bars([v.error for v in ranked]), orientation="h",
@@ -83,7 +83,7 @@ def error_map_figure(cells: Sequence[MapCell], unit: str) -> go.Figure:
         [cell.error for cell in cells],
         np.array([cell.label for cell in cells]).T.tolist(),
     )
-    figure = _figure(*titles)
+    figure = axes(*titles)
     figure.add_scatter(
         x=x, y=y, mode="markers", customdata=[cell.frames for cell in cells],
         marker={"color": errors, "colorscale": "Viridis", "cmin": 0, "cmax": max(errors), "size": 20,

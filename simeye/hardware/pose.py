@@ -29,6 +29,7 @@ DETECTION_SD_MM = 0.06
 AS_BUILT_SD, FAULTY_SD = (0.2, 0.6), (3.0, 7.0)  # of a camera's position and orientation
 CLEAR_EVIDENCE = 3.5  # in log marginal likelihood
 CLUSTER_MM, CONFIDENCE, ROUNDNESS, MIN_PUPILS = 2.5, 0.7, 0.85, 25
+COMPLETE = 0.97  # of a rim
 MAX_STRETCH = 1.6  # between how far the pupil should move in the picture and how far it does
 MOVED, TURNED = slice(0, 3), slice(3, 6)
 _RIM = singles([[1, 0], [0, 1], [-1, 0], [0, -1]])
@@ -73,8 +74,14 @@ def trusted(camera: PlacedCamera, targets_mm: Array, pupils: Sequence[Pupil | No
     """
     rims = _rim_px(camera, targets_mm, np.zeros(12))
     expected, centres_px = rims.mean(axis=1), np.full((len(rims), 2), np.nan)
+    # Where most rims are complete, no lid is in the way, and an odd shape means an odd pose.
+    unhidden = np.median([pupil.confidence if pupil else 0 for pupil in pupils]) >= COMPLETE
     for row, (pupil, rim) in enumerate(zip(pupils, rims, strict=True)):
-        if pupil and np.isfinite(rim).all() and _is_whole(pupil, rim):
+        if (
+            pupil
+            and np.isfinite(rim).all()
+            and (_is_whole(pupil, rim) or (unhidden and pupil.confidence >= COMPLETE))
+        ):
             centres_px[row] = pupil.centre_px
     offsets = (centres_px - expected) * _mm_per_px(camera)
     terms = np.column_stack([np.nan_to_num(expected), np.ones(len(expected))])

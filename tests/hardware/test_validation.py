@@ -110,6 +110,15 @@ def test_neons_own_eye_states_render_the_pupil_where_it_really_is(samples):
     assert max(map(np.median, replay_misses_px(folder, open_dataset(folder), 60).values())) < 3
 
 
+def test_the_real_core_camera_is_found_lower_than_the_shipped_pose_and_saturated(samples):
+    layout = Layout.load("pupil-core")
+    recording = Recording.open(samples / "pupil-core-9-targets").named_as(layout)
+    replica = Replica.of(recording.data, layout, Conditions.load("lab"), 1, 0)
+    found = diagnosis.diagnose(recording, layout, replica)[0]
+    assert "saturated" in {fault.kind for fault in found.faults}
+    assert found.cameras[0].fitted_mm[1] < found.cameras[0].intended_mm[1] - 3
+
+
 def test_the_real_neon_recording_scores_under_085_in_time_blocks(samples):
     result = evaluate("pupil-neon", capture=samples / "pupil-neon")
     assert result.split == "time"
