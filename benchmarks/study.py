@@ -12,8 +12,8 @@ from measure import show
 from simeye import read_summary
 
 
-def main() -> None:
-    print("simeye run quickstart, two workers")
+def timed(workers: int) -> float:
+    print(f"simeye run quickstart --workers {workers}")
     with tempfile.TemporaryDirectory() as folder:
         command = [
             sys.executable,
@@ -23,7 +23,7 @@ def main() -> None:
             "quickstart",
             "--out",
             folder,
-            "--workers=2",
+            f"--workers={workers}",
         ]
         start, largest = time.perf_counter(), 0
         process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -32,12 +32,18 @@ def main() -> None:
                 family = (process, *process.children(recursive=True))
                 largest = max(largest, *(member.memory_info().rss for member in family))
             time.sleep(0.25)
-        show("wall time (s)", f"{time.perf_counter() - start:.0f}", "about 180")
+        seconds = time.perf_counter() - start
+        show("wall time (s)", f"{seconds:.0f}", "about 180")
         show("largest process (GB)", f"{largest / 1e9:.2f}", "2")
         for design in read_summary(folder).front:
             show(
                 f"{design.cameras} cameras, {design.pixels} pixels", f"{design.error.mean:.2f} deg"
             )
+    return seconds
+
+
+def main() -> None:
+    show("two workers against one", f"{timed(1) / timed(2):.2f}x", "1.8x")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """`simeye render`."""
 
 import json
+import math
 from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 DEFAULT_SUBJECTS, DEFAULT_FRAMES = 4, 600
-PIECES_WORTH_A_CLUSTER = 40
+SAMPLES_WORTH_A_CLUSTER = 1e8  # about five seconds of rendering
 SHEET_FILE, SHEET_FRAMES = "contact-sheet.png", 6
 
 
@@ -84,7 +85,9 @@ def render_dataset(
     request |= {"options": options.model_copy(update={"workers": None}).model_dump_json()}
     with journal(out, request | {"format": format, "code": model_digest()}) as done:
         todo = [index for index in range(len(spans)) if index not in done]
-        few = len(todo) < PIECES_WORTH_A_CLUSTER
+        samples = sum(math.prod(c.view.grid.size_px) for c in simulator.cameras(design).values())
+        frames_left = sum(spans[index][1].stop - spans[index][1].start for index in todo)
+        few = samples * frames_left < SAMPLES_WORTH_A_CLUSTER and options.renderer == "raytrace"
         with start_workers(workers or (1 if few else None), scheduler) as pool:
             shared, ahead = pool.share(synthesis), 3 * (pool.count - 1)
             running = deque[tuple[int, Any]]()
