@@ -31,11 +31,10 @@ class Recommendation:
     rivals: tuple[Rival, ...]  # the other finalists, from the least error
 
     def __str__(self) -> str:
+        better = [r for r in self.rivals if r.told_apart and r.difference.mean < 0]
         groups = {
             "cannot be told apart from": [r for r in self.rivals if not r.told_apart],
-            "has clearly more mean error than": [
-                r for r in self.rivals if r.told_apart and r.difference.mean < 0
-            ],
+            "has clearly more mean error than": better,
         }
         findings = [
             f"{verb} " + ", ".join(f"trial {r.number} at {r.difference}" for r in rivals)
@@ -45,7 +44,13 @@ class Recommendation:
         if self.rivals and not findings:
             findings = ["has clearly less mean error than every other finalist"]
         paired = f" Paired on the reporting data, it {', and '.join(findings)}." * bool(findings)
-        return f"Build trial {self.number}. {self.reason}{paired}"
+        advice = (
+            f"Compare trial {self.number} with the more accurate trial {better[0].number} "
+            f"before you build. The rule picked trial {self.number}."
+            if better
+            else f"Build trial {self.number}."
+        )
+        return f"{advice} {self.reason}{paired}"
 
 
 def judged(score: Score, by: str) -> float:

@@ -26,6 +26,9 @@ def test_the_cheapest_near_the_best_is_chosen_whatever_is_reported():
     assert "only 5% more" in found.reason
     assert "trial 1 with 1 camera and 9 pixels, had 43% more" in found.reason
     assert "clearly more mean error than trial 1" in str(found)
+    assert str(found).startswith("Compare trial 2 with the more accurate trial 1 before you build.")
+    agreed = recommend(COSTS, scores(3, 2.1, 2), scores(3, 2.1, 2.1), OBJECTIVES)
+    assert str(agreed).startswith("Build trial 2.")
     assert recommend(COSTS, scores(3, 2.3, 2), reported, OBJECTIVES).number == 3
     assert recommend({}, {}, {}, OBJECTIVES) is None
 

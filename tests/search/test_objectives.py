@@ -23,7 +23,8 @@ def test_a_study_of_price_against_the_worst_wearer_ends_in_a_recommendation(tmp_
     rows = csv.DictReader((tmp_path / "trials.csv").read_text().splitlines())
     assert all(float(row["worst_error"]) > float(row["error"]) for row in rows if row["error"])
     assert "worst-wearer error" in summary.recommendation.reason
-    advice = f"Build trial {summary.recommendation.number}."
+    advice = str(summary.recommendation).partition(".")[0]
+    assert f"trial {summary.recommendation.number}" in advice
     assert advice in output.summary(summary, tmp_path)
     assert advice in (tmp_path / "report.html").read_text()
 
