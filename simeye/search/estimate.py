@@ -10,6 +10,7 @@ from simeye.search.stages import Stages
 VIEW_S = {"raytrace": 55e-6, "pyrender": 2e-3}
 SCREENING_FIT_S, CONFIRMING_FIT_S, PUBLISHED_FIT_S = 0.06, 0.25, 15.0  # per 1,280 frames
 TABLET_VIEWS, CROP_S = 5, 10e-6  # a pair of crops against a 5x5 view; reducing a held frame
+SCREEN_FIT_S = 2.0  # one model of the `screen` estimator, on a tablet
 PROCESS_GB = 0.6
 
 
@@ -46,5 +47,6 @@ def forecast(stages: Stages, trials: int) -> Forecast:
         seconds = screened * (view_s / 2.5 + SCREENING_FIT_S / 1920) + wearers * frames * (
             view_s + fit_s / 1920
         )
+        seconds += wearers * SCREEN_FIT_S * (study.tablet is not None)
     training = 5 * 4 * frames * pixels * study.space.cameras[1]  # a few copies in single precision
     return Forecast(float(seconds) / 60, PROCESS_GB + float(3 * held + training) / 1e9)
