@@ -8,6 +8,22 @@ from typer import Argument, Option
 
 import simeye
 from simeye.cli import dashboard, device, output, review
+from simeye.cli.options import (
+    Capture,
+    Conditions,
+    Cropped,
+    Estimator,
+    Frames,
+    Json,
+    LayoutFile,
+    Renderer,
+    Resolution,
+    Scheduler,
+    Seed,
+    Split,
+    Subjects,
+    Workers,
+)
 
 app = typer.Typer(
     help="Simulate, search and check camera layouts for eye trackers.",
@@ -16,33 +32,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-LayoutFile = Annotated[
-    str, Argument(metavar="LAYOUT", help="A layout file, or a shipped name such as one-below.")
-]
-Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
-Capture = Annotated[
-    Path | None, Option(help="A recording or an import to use in place of the simulator.")
-]
-Conditions = Annotated[
-    str | None, Option(help="ideal, lab, mobile (the default), outdoor, or a file.")
-]
-Renderer = Annotated[str | None, Option(help="raytrace (the default) or pyrender.")]
-Estimator = Annotated[
-    str | None,
-    Option(
-        help="auto (the default), network, kernel-ridge, invisibleeye, knn, pupil, pupil-7, "
-        "screen, screen-N or tabletgaze."
-    ),
-]
-Split = Annotated[str | None, Option(help="target, session, subject, time, given or random.")]
-Subjects = Annotated[int | None, Option(help="Simulated wearers.")]
-Frames = Annotated[int | None, Option(help="Frames per wearer, training and test together.")]
-Resolution = Annotated[int | None, Option(help="Make every camera N x N.")]
-Cropped = Annotated[bool, Option("--cropped", help="A front camera's images are already eyes.")]
-Seed = Annotated[int, Option(help="Every random draw descends from it.")]
-Workers = Annotated[int | None, Option(help="How many cores to use; all by default.")]
-Scheduler = Annotated[str | None, Option(help="The address of a Dask scheduler to run on.")]
 
 
 @app.command()

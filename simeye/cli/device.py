@@ -9,11 +9,13 @@ import typer
 from typer import Argument, Option
 
 from simeye.cli import output
+from simeye.cli.options import (
+    Json,
+)
 from simeye.errors import InputError
 
 commands = typer.Typer()
 
-Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Cameras = Annotated[
     list[str] | None,
     Option(metavar="NAME=SOURCE", help="A camera's number in OpenCV, or a video file. Repeat it."),

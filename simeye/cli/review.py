@@ -7,16 +7,24 @@ import typer
 from typer import Argument, Option
 
 from simeye.cli import output
+from simeye.cli.options import (
+    Capture,
+    Conditions,
+    Estimator,
+    Frames,
+    Json,
+    LayoutFile,
+    Renderer,
+    Resolution,
+    Seed,
+    Split,
+    Subjects,
+    Workers,
+)
 
 commands = typer.Typer()
 
-LayoutFile = Annotated[str, Argument(metavar="LAYOUT", help="A layout file or a shipped name.")]
 Report = Annotated[Path | None, Option(help="A new folder for the report.")]
-Capture = Annotated[Path | None, Option(help="A recording to use in place of the simulator.")]
-Word = Annotated[str | None, Option(help="As for evaluate.")]
-Number = Annotated[int | None, Option(help="As for evaluate.")]
-Seed = Annotated[int, Option(help="As for evaluate.")]
-Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
 @commands.command()
@@ -27,14 +35,14 @@ def stress(
         float | None,
         Option(help="The limit for yields, in degrees. Exit with 1 if the design's mean is above."),
     ] = None,
-    conditions: Word = None,
-    renderer: Word = None,
-    subjects: Number = None,
-    frames: Number = None,
-    resolution: Number = None,
-    estimator: Word = None,
+    conditions: Conditions = None,
+    renderer: Renderer = None,
+    subjects: Subjects = None,
+    frames: Frames = None,
+    resolution: Resolution = None,
+    estimator: Estimator = None,
     seed: Seed = 0,
-    workers: Number = None,
+    workers: Workers = None,
     json: Json = False,
 ) -> None:
     """Score a layout under slippage, faults, other light and less calibration."""
@@ -72,15 +80,15 @@ def compare(
     layouts: Annotated[list[str], Argument(help="Two or more layout files or shipped names.")],
     out: Report = None,
     capture: Capture = None,
-    conditions: Word = None,
-    renderer: Word = None,
-    subjects: Number = None,
-    frames: Number = None,
-    resolution: Number = None,
-    estimator: Word = None,
-    split: Word = None,
+    conditions: Conditions = None,
+    renderer: Renderer = None,
+    subjects: Subjects = None,
+    frames: Frames = None,
+    resolution: Resolution = None,
+    estimator: Estimator = None,
+    split: Split = None,
     seed: Seed = 0,
-    workers: Number = None,
+    workers: Workers = None,
     json: Json = False,
 ) -> None:
     """Set layouts side by side on the same wearers, with paired intervals."""

@@ -1,0 +1,33 @@
+"""The arguments and options that commands share, each with its help."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+LayoutFile = Annotated[
+    str, Argument(metavar="LAYOUT", help="A layout file, or a shipped name such as one-below.")
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Capture = Annotated[
+    Path | None, Option(help="A recording or an import to use in place of the simulator.")
+]
+Conditions = Annotated[
+    str | None, Option(help="ideal, lab, mobile (the default), outdoor, or a file.")
+]
+Renderer = Annotated[str | None, Option(help="raytrace (the default) or pyrender.")]
+Estimator = Annotated[
+    str | None,
+    Option(
+        help="auto (the default), network, kernel-ridge, invisibleeye, knn, pupil, pupil-7, "
+        "screen, screen-N or tabletgaze."
+    ),
+]
+Split = Annotated[str | None, Option(help="target, session, subject, time, given or random.")]
+Subjects = Annotated[int | None, Option(help="Simulated wearers.")]
+Frames = Annotated[int | None, Option(help="Frames per wearer, training and test together.")]
+Resolution = Annotated[int | None, Option(help="Make every camera N x N.")]
+Cropped = Annotated[bool, Option("--cropped", help="A front camera's images are already eyes.")]
+Seed = Annotated[int, Option(help="Every random draw descends from it.")]
+Workers = Annotated[int | None, Option(help="How many cores to use; all by default.")]
+Scheduler = Annotated[str | None, Option(help="The address of a Dask scheduler to run on.")]
