@@ -23,7 +23,13 @@ from simeye.evaluation.intervals import Error
 from simeye.evaluation.scoring import Score, score
 from simeye.hardware import validation
 from simeye.hardware.diagnosis import Pairs, diagnose
-from simeye.hardware.replica import Replica, likely_conditions, on_screen, thinned, typical_person
+from simeye.hardware.replica import (
+    Replica,
+    likely_conditions,
+    require_on_screen,
+    thinned,
+    typical_person,
+)
 from simeye.hardware.validation import Validation
 from simeye.results.folder import REPORT_FILE
 from simeye.sources.recording import Recording
@@ -92,7 +98,7 @@ def _validated(
     layout: Layout, whole: Recording, options: Options, progress: Callable[[int, int], None]
 ) -> tuple[Validation, list[Pairs]]:
     if layout.tablet:
-        whole = replace(whole, data=on_screen(whole.data, layout.tablet))
+        require_on_screen(whole.data, layout.tablet)
     usable = whole.data.select(whole.data.usable)
     split = options.split or splits.default_split(whole.data)
     recording = replace(whole, data=thinned(usable, options.frames or DEFAULT_FRAMES))

@@ -19,7 +19,7 @@ class Tablet(Record):
     """The defaults are those of the 10.5 inch Galaxy Tab S in landscape."""
 
     screen_mm: tuple[float, float] = (226.2, 141.4)
-    screen_px: tuple[int, int] | None = None  # needed only for captures labelled in pixels
+    screen_px: tuple[int, int] | None = None  # the panel's; a capture states its own
     bezel_mm: float = Field(default=14.0, ge=1, le=60)
     luminance_cd_m2: NonNegative = 150.0
     spectacles_share: Share = 0.4  # of the users

@@ -20,6 +20,10 @@ from simeye.sources.simulator import REPORTING, Simulator
 
 # Without times in the capture: a frame at the same or a nearby gaze is the next of a video.
 VIDEO_STEP_DEG, VIDEO_STEP_S, NEW_TARGET_S, UNRELATED_S = 2.0, 0.02, 1.0, 100.0
+EDGE_SHARE = 0.05  # of a screen: how far past its edge a roughly measured target may lie
+# Targets centre on the middle of a screen, 0.5. Read at 1.25x, the least of the usual display
+# scales, they centre on 0.4 in both axes.
+CORNER_SHARE = 0.42
 
 
 def likely_conditions(path: Path, data: Dataset) -> Conditions:
@@ -31,21 +35,32 @@ def likely_conditions(path: Path, data: Dataset) -> Conditions:
     return Conditions.shipped("mobile" if splits.target_groups(data) is None else "lab")
 
 
-def on_screen(data: Dataset, tablet: Tablet) -> Dataset:
-    """With its labels in centimetres on this tablet's screen."""
-    if data.unit == "px" and tablet.screen_px:
-        data = replace(
-            data, labels=data.labels * tablet.screen_mm / tablet.screen_px / 10, unit="cm"
+def require_on_screen(data: Dataset, tablet: Tablet) -> None:
+    """Refuse labels that are not centimetres on this tablet's screen.
+
+    Only the capture can say whose pixels its labels count, so a layout never converts them.
+    """
+    if data.unit == "px":
+        panel = "{} by {}".format(*tablet.screen_px) if tablet.screen_px else "resolution"
+        raise InputError(
+            "Its labels are pixels of a screen of unknown size. In capture.toml, under [screen], "
+            "give that screen's size_mm, and its size_px in the labels' own pixels. Those need not "
+            f"be this tablet's {panel}: a browser counts half as many on a 2x screen."
         )
     if data.unit != "cm":
         raise InputError(
-            "A tablet needs labels in screen_x_cm and screen_y_cm, or in pixels with "
-            "tablet.screen_px in the layout."
+            "Its labels are angles, and a tablet needs places on its screen. Label it with "
+            "screen_x_cm and screen_y_cm, and give no screen.distance_mm in capture.toml."
         )
     shares = data.labels[data.labelled] * 10 / tablet.screen_mm
-    if shares.min() < -0.05 or shares.max() > 1.05:
+    if shares.min() < -EDGE_SHARE or shares.max() > 1 + EDGE_SHARE:
         raise InputError("Its targets lie outside the layout's screen. Check tablet.screen_mm.")
-    return data
+    if (shares.min(axis=0) + shares.max(axis=0) < 2 * CORNER_SHARE).all():
+        raise InputError(
+            "Its targets reach only {:.0%} across the layout's screen and {:.0%} down, as if they "
+            "were of a smaller screen or in larger units. Check tablet.screen_mm, and that size_px "
+            "in capture.toml is in the labels' own pixels.".format(*shares.max(axis=0))
+        )
 
 
 def typical_person(data: Dataset) -> Dataset:
@@ -82,8 +97,8 @@ class Replica:
     ) -> Self:
         if layout.tablet is None and person.unit != "deg":
             raise InputError(
-                "Its labels are places on a screen of unknown size, which cannot be simulated. "
-                "Describe the screen under [screen] in capture.toml."
+                "Its labels are places on a screen and not angles, so they cannot be simulated. "
+                "Describe the screen, with its distance_mm, under [screen] in capture.toml."
             )
         depth = 2 / (1 / np.array(conditions.target_depth_mm)).sum()
         targets_mm = assemble(layout).gaze_origin_mm + geometry.direction(person.labels) * depth

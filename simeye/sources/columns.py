@@ -40,7 +40,7 @@ def gaze(table: Table, screen: Screen | None) -> tuple[Array, Unit]:
     if screen is None:
         return values, "px" if in_pixels else "cm"
     mm = values * (screen.mm_per_px(table.path.parent) if in_pixels else 10)
-    return screen.gaze_deg(mm), "deg"
+    return screen.labels(mm)
 
 
 def group(table: Table, key: str, needed: Array) -> Array | None:

@@ -63,11 +63,11 @@ def read_invisibleeye(root: Path) -> Dataset:
         absent |= files == ""
         stored = own.images(root, files, np.zeros(len(files), int))
         images[own.name or name] = Developed(stored, bool(own.bayer))
-    labels = screen.gaze_deg(np.concatenate(places) * screen.mm_per_px(root))
+    labels, unit = screen.labels(np.concatenate(places) * screen.mm_per_px(root))
     data = Dataset(
         images=images,
         labels=labels,
-        unit="deg",
+        unit=unit,
         subject=np.repeat([half.resolve().parent.name for half in halves], counts),
         session=np.full(len(labels), "1"),
         left_out=np.full(len(labels), ""),

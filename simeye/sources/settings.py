@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from simeye.arrays import Array
+from simeye.dataset.dataset import Unit
 from simeye.design import geometry
 from simeye.design.files import AnyCase, Name, Pair, Positive, Record, read_toml, suggestion
 from simeye.design.intrinsics import Intrinsics
@@ -24,13 +25,16 @@ class Screen(Record):
 
     size_mm: tuple[Positive, Positive]
     size_px: tuple[Positive, Positive] | None = None
-    distance_mm: Positive
+    distance_mm: Positive | None = None
 
-    def gaze_deg(self, places_mm: Array) -> Array:
+    def labels(self, places_mm: Array) -> tuple[Array, Unit]:
+        """Gaze angles or, where the eyes' distance is not fixed, centimetres on the screen."""
+        if self.distance_mm is None:
+            return places_mm / 10, "cm"
         # The screen's x runs to the wearer's right and its y down: both against the head's axes.
         offsets = np.divide(self.size_mm, 2) - places_mm
         depth = np.full(len(offsets), self.distance_mm)
-        return geometry.yaw_pitch(np.column_stack([offsets, depth]))
+        return geometry.yaw_pitch(np.column_stack([offsets, depth])), "deg"
 
     def mm_per_px(self, folder: Path) -> Array:
         if self.size_px is None:

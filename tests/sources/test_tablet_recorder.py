@@ -13,6 +13,7 @@ from simeye.sources.recording import open_dataset
 
 SCENE = face(centre=(50, 40))  # off centre, so that mirroring would show
 SCREEN = {"width": 1131, "height": 707}  # 50 pixels to each cm of the paper's tablet
+GRID_CM = [(1 + 3.42 * column, 0.65 + 3.21 * row) for column in range(7) for row in range(5)]
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +38,7 @@ def browser(tmp_path_factory):
 
 @pytest.fixture
 def page(browser):
-    page, faults = browser.new_page(viewport=SCREEN, screen=SCREEN), []
+    page, faults = browser.new_page(viewport=SCREEN, screen=SCREEN, device_scale_factor=2), []
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("console", lambda line: line.type == "error" and faults.append(line.text))
     page.on(
@@ -59,6 +60,14 @@ def begin(page):
     page.clock.run_for(3500)
 
 
+def saved(page, folder):
+    with page.expect_download() as download:
+        page.click("#save")
+    with zipfile.ZipFile(download.value.path()) as archive:
+        archive.extractall(folder)
+    return open_dataset(folder)
+
+
 def test_a_session_unpacks_to_a_capture_labelled_with_where_the_dot_was(page, tmp_path):
     page.fill("#subject", "Ada")
     page.fill("#width", "22.62")
@@ -69,20 +78,29 @@ def test_a_session_unpacks_to_a_capture_labelled_with_where_the_dot_was(page, tm
         shown_cm.append([(box["x"] + box["width"] / 2) / 50, (box["y"] + box["height"] / 2) / 50])
         page.clock.run_for(3000)
     page.clock.run_for(32 * 3000)
-    with page.expect_download() as download:
-        page.click("#save")
-    with zipfile.ZipFile(download.value.path()) as archive:
-        archive.extractall(tmp_path)
-
-    data = open_dataset(tmp_path)
+    data = saved(page, tmp_path)
     assert (len(data), data.unit, data.problems, set(data.subject)) == (175, "cm", (), {"ada"})
     np.testing.assert_allclose(data.labels[:15], np.repeat(shown_cm, 5, axis=0), atol=0.02)
-    grid = [(1 + 3.42 * column, 0.65 + 3.21 * row) for column in range(7) for row in range(5)]
-    np.testing.assert_allclose(np.unique(data.labels, axis=0), grid, atol=0.011)
+    np.testing.assert_allclose(np.unique(data.labels, axis=0), GRID_CM, atol=0.011)
     assert (np.diff(data.target[::5].astype(int)) < 0).any()  # shuffled
     into = data.time_s - 3 * np.arange(35).repeat(5)
     assert into.min() >= 1.5 and into.max() <= 2.5
     assert np.abs(255 * data.images["front"].read(np.array([0, 174])) - SCENE).mean() < 2
+
+
+def test_pixel_labels_are_a_2x_screens_own_and_become_centimetres_once_it_is_measured(
+    page, tmp_path
+):
+    begin(page)
+    page.clock.run_for(35 * 3000)
+    places_px = np.unique(saved(page, tmp_path).labels, axis=0)
+    np.testing.assert_allclose(places_px, np.multiply(GRID_CM, 2 * 50), atol=0.011)
+    settings = tmp_path / "capture.toml"
+    completed = settings.read_text().replace("\n# ", "\n").replace("WIDTH, HEIGHT", "226.2, 141.4")
+    settings.write_text(completed)
+    data = open_dataset(tmp_path)
+    assert data.unit == "cm"
+    np.testing.assert_allclose(np.unique(data.labels, axis=0), GRID_CM, atol=0.011)
 
 
 @pytest.mark.parametrize(

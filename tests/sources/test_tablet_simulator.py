@@ -3,11 +3,12 @@ import numpy as np
 import pytest
 from builders import tiny_study
 
-from simeye import InputError, Layout, evaluate, predict, run, train, validate
+from simeye import InputError, Layout, evaluate, open_dataset, predict, run, train, validate
 from simeye.api.options import Options
 from simeye.design import geometry
 from simeye.design.rig import assemble
 from simeye.evaluation import buildability
+from simeye.hardware.replica import require_on_screen
 from simeye.sources.tablet_simulator import using
 
 TAB = Layout.load("galaxy-tab-s")
@@ -81,6 +82,30 @@ def test_validate_compares_a_tablet_layout_with_a_tablet_capture(cropped, tmp_pa
     )
     with pytest.raises(InputError, match="outside the layout's screen"):
         validate(SMALL.changed(tablet={"screen_mm": (100, 60)}), cropped, cropped=True)
+
+
+@pytest.mark.parametrize(
+    ("screen", "refusal"),
+    [
+        ("", "pixels of a screen of unknown size.*size_mm.*2560 by 1600"),
+        ("size_px = [2560, 1600]", "reach only 48% across .* 48% down"),
+        ("size_px = [1280, 800]\ndistance_mm = 400", "angles.*no screen.distance_mm"),
+        ("size_px = [1280, 800]", None),
+    ],
+)
+def test_a_browsers_pixels_are_never_taken_for_the_tablets(tmp_path, screen, refusal):
+    cv2.imwrite(str(tmp_path / "a.png"), np.zeros((20, 50), np.uint8))
+    lines = ["camera.front,screen_x_px,screen_y_px", "a.png,64,40", "a.png,1224,765"]
+    (tmp_path / "labels.csv").write_text("\n".join(lines))
+    if screen:
+        (tmp_path / "capture.toml").write_text(f"[screen]\nsize_mm = [226.2, 141.4]\n{screen}")
+    if refusal:
+        with pytest.raises(InputError, match=refusal):
+            validate(TAB, tmp_path, cropped=True)
+    else:
+        data = open_dataset(tmp_path)
+        require_on_screen(data, TAB.tablet)
+        assert data.labels[0] == pytest.approx([22.62 / 20, 14.14 / 20])
 
 
 def test_a_cropped_model_is_trained_by_default_as_screen_and_predicts_with_the_filter(
