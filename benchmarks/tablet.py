@@ -28,7 +28,7 @@ from simeye.estimators import estimator_class
 from simeye.estimators.tablet import cascades, eyes
 from simeye.estimators.tablet.crops import eye_crops
 from simeye.estimators.tablet.features import MultilevelHog
-from simeye.estimators.tablet.front import CROPPED, remembered
+from simeye.estimators.tablet.front import CROPPED, Find, remembered
 from simeye.estimators.tablet.patches import each_frame, spacing_px
 from simeye.estimators.tablet.screen import calibration_frames
 from simeye.estimators.tablet.tracker import Tracker
@@ -36,6 +36,8 @@ from simeye.evaluation.scoring import SEEN, score
 from simeye.sources.recording import open_dataset
 
 SUBJECTS, VIDEO_FRAMES, FPS = 41, 300, 30
+LIMIT_EVERY, LIMIT_SPACINGS_PX = 5, (16, 20, 24, 28, 32, 36, 40, 48)
+LIMIT_WIDTHS = (16, 18, 20, 22, 24, 28)  # of a picture, in spacings of the eyes
 TARGETS = {"tabletgaze": ("about 95", "about 56"), "screen": ("88", "42")}
 
 
@@ -56,6 +58,41 @@ def finding(data: Dataset, rice: list[Array]) -> tuple[Array, Array]:
     show("the two agree within a quarter of the eyes' spacing", agreeing)
     show("Rice frames", f"{sum(eyes.find_pair(f) is not None for f in rice)} of {len(rice)}", "5")
     return published, np.array(crops)
+
+
+def finding_limit(data: Dataset, rice: list[Array]) -> None:
+    """Each frame is shrunk until its eyes are so many pixels apart, and searched again."""
+    rows = np.arange(0, len(data), LIMIT_EVERY)
+    webcam = [frame for _, frame in each_frame(data.images["front"], rows)]
+    known = [
+        [(f, pair) for f in frames if (pair := remembered(eyes.find_pair, f)) is not None]
+        for frames in (webcam, rice)
+    ]
+
+    def count(title: str, find: Find, apart_px: int, width_px: int = 0) -> None:
+        counts = (sum(found_again(find, *k, apart_px, width_px) for k in some) for some in known)
+        show(title, " / ".join(map(str, counts)))
+
+    print(f"Found again when shrunk: of {len(known[0])} webcam / {len(known[1])} Rice frames")
+    for apart_px in LIMIT_SPACINGS_PX:
+        count(f"eyes {apart_px} px apart, screen", eyes.find_pair, apart_px)
+        count(f"eyes {apart_px} px apart, tabletgaze", cascades.find_pair, apart_px)
+    for spacings in LIMIT_WIDTHS:
+        ample_px = max(LIMIT_SPACINGS_PX)
+        title = f"eyes {ample_px} px apart in a picture {spacings} times as wide, screen"
+        count(title, eyes.find_pair, ample_px, spacings * ample_px)
+
+
+def found_again(find: Find, frame: Array, pair: Array, apart_px: int, width_px: int) -> bool:
+    """Within a quarter of the eyes' spacing of where they were. Grey pads it to `width_px`."""
+    scale = apart_px / spacing_px(pair)
+    small = cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    padding = ((0, 0), (0, max(width_px - small.shape[1], 0)))
+    found = find(np.pad(small, padding, constant_values=128))
+    expected = (pair[:, :2] + 0.5) * scale - 0.5
+    return found is not None and bool(
+        np.linalg.norm(found[:, :2] - expected, axis=1).max() < apart_px / 4
+    )
 
 
 def accuracy(data: Dataset, published: Array) -> None:
@@ -163,6 +200,7 @@ def main() -> None:
         files = sorted(Path(samples, "tabletgaze", "frames").glob("*.jpg"))
         rice = [cv2.imread(str(file), cv2.IMREAD_GRAYSCALE) for file in files]
         published, crops = finding(data, rice)
+        finding_limit(data, rice)
         accuracy(data, published)
         feature_speed(crops)
         tracking_speed(data, rice[0])

@@ -1,10 +1,12 @@
 """What a distant camera gives an estimator: each eye, found and levelled, at that camera's detail.
 
 Only the crop is rendered, by a stand-in camera on the same line of sight at a fixed distance. Eye
-finding is not run: it is taken to succeed, a little off centre, whenever the eye is in the picture.
+finding is not run: it is taken to succeed, a little off centre, whenever the eye is in the picture
+and large enough for the real finder.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +27,10 @@ from simeye.render.view import Quality, View
 CROP_MM, MAX_CROP_PX, SAMPLES = (35.0, 14.0), 50, 75
 FINDING_SD_MM, FINDING_SD_PX = 0.4, 0.4
 LENS_REFLECTANCE, LENS_RADIUS_MM, LENS_Z_MM = 0.012, 110.0, 28.0  # of coated spectacles
+# The limits within which `estimators.tablet.eyes` finds nine in ten of the pairs that it finds in
+# full-size real frames, from `finding_limit` in benchmarks/tablet.py (see docs/tablets.md).
+MIN_EYE_SPACING_PX, MAX_PICTURE_IN_SPACINGS = 28, 16
+OUT_OF_VIEW, TOO_SMALL = "eye outside the view", "eyes too small to find"
 
 
 def eye_centres(states: States, side: int) -> Array:
@@ -32,14 +38,28 @@ def eye_centres(states: States, side: int) -> Array:
     return np.tile([side * (states.wearer.face.half_ipd - 1), 0.0, 10.0], (len(states), 1))
 
 
-def eye_px(camera: PlacedCamera, states: States, side: int) -> tuple[Array, Array]:
-    """Where an eye is in the camera's picture, NaN unless all of its crop is, and the crop's width."""
+class Sighting(NamedTuple):
+    """One eye in a camera's whole picture, per frame."""
+
+    box_px: Array  # (n, 3): the crop's centre and its width; the centre is NaN where it is lost
+    lost: Array  # why the eye would not be found; empty where it would
+
+
+def sighting(camera: PlacedCamera, states: States, side: int) -> Sighting:
+    """An eye is found if all of its crop is in the picture, and the pair is large enough."""
+    lens = camera.intrinsics
     camera_from_head = np.linalg.inv(states.head_from_mount @ camera.mount_from_camera)
-    points = geometry.transformed(camera_from_head, eye_centres(states, side))
-    pixels = camera.intrinsics.project(points)
-    sizes = np.outer(camera.intrinsics.focal_px[0] / np.linalg.norm(points, axis=1), CROP_MM)
-    inside = np.minimum(pixels, camera.intrinsics.size_px - pixels) > sizes / 2
-    return np.where(inside[:, :1] & inside[:, 1:], pixels, np.nan), sizes[:, 0]
+    points, partner = (
+        geometry.transformed(camera_from_head, eye_centres(states, each)) for each in (side, -side)
+    )
+    pixels = lens.project(points)
+    sizes = np.outer(lens.focal_px[0] / np.linalg.norm(points, axis=1), CROP_MM)
+    inside = (np.minimum(pixels, lens.size_px - pixels) > sizes / 2).all(axis=1)
+    least_px = max(MIN_EYE_SPACING_PX, max(lens.size_px) / MAX_PICTURE_IN_SPACINGS)
+    small = np.linalg.norm(pixels - lens.project(partner), axis=1) < least_px
+    lost = np.select([~inside, small], [OUT_OF_VIEW, TOO_SMALL], "")
+    pixels[lost != ""] = np.nan
+    return Sighting(np.column_stack([pixels, sizes[:, 0]]), lost)
 
 
 class EyeCrop:
@@ -82,7 +102,7 @@ class EyeCrop:
         return self.simulated.view.camera.name
 
     def record(self, states: States, seed: int, start: int) -> Array:
-        """Black where the eye is not in the camera's picture."""
+        """Black where the eye is lost."""
         view, n = self.simulated.view, len(states)
         rng = stream(seed, "finding", states.wearer.name, self.name, start)
         spread_mm = np.hypot(FINDING_SD_MM, FINDING_SD_PX / self._px_per_mm)
@@ -106,7 +126,7 @@ class EyeCrop:
                 glints=np.concatenate([radiance.glints, self._lens_glints(seen, poses)], axis=1),
             )
         images = self.simulated.develop(radiance, states, seed, start)
-        images[np.isnan(eye_px(self.camera, states, self.side)[0][:, 0])] = 0
+        images[sighting(self.camera, states, self.side).lost != ""] = 0
         return images
 
     def _lens_glints(self, states: States, head_from_camera: Array) -> Array:

@@ -10,18 +10,22 @@ from simeye.arrays import Array, stream
 from simeye.dataset.dataset import BLINK, CROPPED, Dataset
 from simeye.dataset.images import Batch, Images
 from simeye.design.layout import Layout
-from simeye.design.rig import PlacedCamera, assemble
+from simeye.design.rig import PlacedCamera, Rig, assemble
 from simeye.design.tablet import Tablet
 from simeye.estimators.tablet.crops import position_features
 from simeye.eye.postures import POSTURES, head_from_screen
 from simeye.eye.states import BLINK_CLOSURE, Schedule, States, make_schedule, sample
 from simeye.eye.wearers import draw_wearer
-from simeye.render.eye_crops import EyeCrop, eye_px
+from simeye.render.eye_crops import OUT_OF_VIEW, TOO_SMALL, EyeCrop, sighting
 from simeye.sources.simulator import Simulator
 
-OUT_OF_VIEW = "eye outside the view"
 CHUNK_FRAMES = 256
 _IMAGE_ORDER = (-1, 1)  # a camera sees the user's right eye on its left
+_LOSSES = {
+    OUT_OF_VIEW: "an eye is outside a camera's view in {}",
+    TOO_SMALL: "the eyes are too small for the eye finder in {}; give the camera more pixels or a "
+    "narrower view",
+}
 
 
 @lru_cache(maxsize=64)
@@ -40,8 +44,8 @@ def using(simulator: Simulator, tablet: Tablet, index: int) -> tuple[Schedule, S
 
 
 def tablet_dataset(simulator: Simulator, layout: Layout) -> Dataset:
-    """A frame in which a camera misses an eye stays in, with a black crop, so that a narrow view
-    pays for what it misses. A capture's replica leaves such frames out, as the capture does."""
+    """A frame in which a camera loses an eye stays in, with a black crop, so that a narrow or coarse
+    view pays for it. A capture's replica leaves such frames out, as the capture does."""
     assert layout.tablet is not None
     rig, tablet = assemble(layout), layout.tablet
     schedules, people = zip(
@@ -57,7 +61,9 @@ def tablet_dataset(simulator: Simulator, layout: Layout) -> Dataset:
     positions = np.vstack(
         [np.hstack([_positions(camera, states) for camera in rig.cameras]) for states in people]
     )
-    missed = np.isnan(positions).any(axis=1)
+    lost = np.vstack([_lost(rig, states) for states in people])
+    outside = (lost == OUT_OF_VIEW).any(axis=1)
+    missed = {OUT_OF_VIEW: outside, TOO_SMALL: (lost == TOO_SMALL).any(axis=1) & ~outside}
     session = np.concatenate([schedule.session for schedule in schedules])
     data = Dataset(
         images={crop.name: _Cropped(simulator, crop) for pair in crops for crop in pair},
@@ -75,18 +81,29 @@ def tablet_dataset(simulator: Simulator, layout: Layout) -> Dataset:
             "attribute/posture": np.array(list(POSTURES))[session % len(POSTURES)],
         },
         stacks=tuple(tuple(crop.name for crop in pair) for pair in crops),
-        problems=(
-            f"an eye is outside a camera's view in {missed.mean():.0%} of the frames, "
-            "which are scored too",
+        problems=tuple(
+            _LOSSES[why].format(
+                f"{rows.sum():,} of {len(rows):,} frames ({rows.mean():.0%}), which are scored too"
+            )
+            for why, rows in missed.items()
+            if rows.any()
         ),
     )
-    return data if simulator.schedule is None else data.leaving_out(missed, OUT_OF_VIEW)
+    if simulator.schedule is not None:
+        for why, rows in missed.items():
+            data = data.leaving_out(rows, why)
+    return data
+
+
+def _lost(rig: Rig, states: States) -> Array:
+    """(n, crops): why each eye is lost to each camera, if it is."""
+    return np.column_stack(
+        [sighting(camera, states, side).lost for camera in rig.cameras for side in _IMAGE_ORDER]
+    )
 
 
 def _positions(camera: PlacedCamera, states: States) -> Array:
-    pairs = np.stack(
-        [np.column_stack(eye_px(camera, states, side)) for side in _IMAGE_ORDER], axis=1
-    )
+    pairs = np.stack([sighting(camera, states, side).box_px for side in _IMAGE_ORDER], axis=1)
     return np.array(
         [position_features(pair, camera.intrinsics.size_px[0]) for pair in pairs], np.float32
     )

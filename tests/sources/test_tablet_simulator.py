@@ -1,3 +1,6 @@
+import re
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -6,9 +9,13 @@ from builders import tiny_study
 from simeye import InputError, Layout, evaluate, open_dataset, predict, run, train, validate
 from simeye.api.options import Options
 from simeye.design import geometry
+from simeye.design.intrinsics import Intrinsics
 from simeye.design.rig import assemble
 from simeye.evaluation import buildability
+from simeye.eye.states import posed
+from simeye.eye.wearers import NOMINAL
 from simeye.hardware.replica import require_on_screen
+from simeye.render.eye_crops import eye_centres, sighting
 from simeye.sources.tablet_simulator import using
 
 TAB = Layout.load("galaxy-tab-s")
@@ -37,6 +44,31 @@ def test_a_narrow_view_pays_for_the_eyes_that_it_misses():
     assert wide.error.unit == "cm"
     assert wide.error.mean < 0.6 * wide.chance.mean < 0.7 * narrow.error.mean
     assert wide.protocol.test_frames == narrow.protocol.test_frames
+
+
+@pytest.mark.parametrize(
+    ("width_px", "focal_px", "reach_mm"),
+    [(200, 160, 160 / 28), (1280, 480, 480 / (1280 / 16))],
+)
+def test_eyes_are_lost_beyond_the_distance_at_which_the_finder_fails(width_px, focal_px, reach_mm):
+    """`reach_mm` is for each millimetre between the eyes, by similar triangles."""
+    camera = assemble(TAB).cameras[0]
+    lens = Intrinsics((width_px,) * 2, (focal_px,) * 2, (width_px / 2,) * 2)
+    camera, states = replace(camera, intrinsics=lens), posed(NOMINAL, np.zeros((2, 2)))
+    left, right = (eye_centres(states, side)[0] for side in (1, -1))
+    head_from_camera = np.tile(np.diag([1.0, -1, -1, 1]), (2, 1, 1))
+    head_from_camera[:, 2, 3] = left[2] + (left - right)[0] * reach_mm * np.array([0.99, 1.01])
+    states = replace(
+        states, head_from_mount=head_from_camera @ np.linalg.inv(camera.mount_from_camera)
+    )
+    assert sighting(camera, states, 1).lost.tolist() == ["", "eyes too small to find"]
+
+
+def test_a_camera_too_coarse_for_the_eye_finder_does_no_better_than_chance():
+    coarse = evaluate(TAB.with_cameras(resolution_px=(96, 54)), **QUICK | {"frames": 120})
+    assert coarse.error.mean > 0.95 * coarse.chance.mean
+    lost = dict(re.findall(r"(view|finder) in (\d+) of 240 frames", " ".join(coarse.notes)))
+    assert int(lost["finder"]) == 240 - int(lost["view"]) > 200
 
 
 @pytest.mark.parametrize(("y_mm", "kinds"), [(79, []), (60, ["blocks view"]), (95, ["overlap"])])
