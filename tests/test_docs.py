@@ -1,5 +1,6 @@
 """The docs' links lead somewhere, their commands exist, and their Python runs."""
 
+import pkgutil
 import re
 import shlex
 from pathlib import Path
@@ -13,6 +14,17 @@ from simeye.cli.commands import app
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = typer.main.get_command(app).commands
+RELEASED_NAMES = [
+    "evaluate", "inspect", "new", "render_dataset", "run", "draw", "stress", "compare", "export",
+    "validate", "rank", "characterize", "record", "train", "predict", "read_summary",
+    "open_dataset", "TorchDataset", "Model", "InputError", "Camera", "Light", "Layout.with_cameras",
+    "Study.load", "Sensor.changed", "Frame.toml", "Conditions", "api.dashboard.serve_dashboard",
+    "dashboard.figures.front_figure", "dashboard.study_figures.convergence_figure",
+    "dashboard.style.CONFIG", "results.reader.StudyReader.look", "hardware.model.Model.moment",
+    "estimators.tablet.tracker.Tracker", "estimators.tablet.tracker.smoothed",
+    "sources.pupil.pldata.datums", "sources.pupil.pldata.stored_polynomials",
+    "sources.pupil.neon.read_calibration",
+]  # fmt: skip
 
 
 def blocks(page, language):
@@ -40,3 +52,20 @@ def test_python_examples_run(name, tmp_path, monkeypatch):
 def test_example_layouts_load(name, tmp_path):
     (tmp_path / "layout.toml").write_text(blocks(ROOT / "docs" / name, "toml")[0])
     assert Layout.load(tmp_path / "layout.toml").cameras
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_python_name_that_a_page_shows_imports(page):
+    text = page.read_text(encoding="utf-8")
+    names = re.findall(r"(?<![\w./-])simeye(?:\.\w+)+", text)
+    for module, listed in re.findall(r"from (simeye[\w.]*) import (.+)", text):
+        names += [f"{module}.{name}" for name in listed.split(", ")]
+    for package, rows in re.findall(r"Class in `(simeye[\w.]+)`.*\n((?:\|.*\n)+)", text):
+        names += [f"{package}.{name}" for name in re.findall(r"\| `(\w+\.\w+)` \|", rows)]
+    for name in names:
+        assert pkgutil.resolve_name(name) is not None
+
+
+@pytest.mark.parametrize("name", RELEASED_NAMES)
+def test_every_python_name_that_a_release_documented_imports(name):
+    assert pkgutil.resolve_name(f"simeye.{name}") is not None
