@@ -1,27 +1,86 @@
-"""Writing files so that a crash never leaves a half-written one under its real name."""
+"""Writing files so that nothing of the user's is replaced, and nothing is left half written."""
 
 import csv
 import io
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeAlias
 
 from simeye.errors import InputError
 
+Content: TypeAlias = str | bytes
+_DRAFT = ".simeye-draft-"  # begins the name of a folder that only a killed run leaves behind
 
-def write(path: Path, content: str | bytes) -> None:
-    """The file takes the place of `path` only once it is whole and on disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
+
+def require_unused(path: Path) -> Path:
+    """The real place of `path`, unless anything of the user's would be replaced there."""
+    real = path.resolve()
+    if any(own_files(real)) if real.is_dir() else real.exists():
+        raise InputError(f"{path}: already exists, and is left as it is. Choose another name.")
+    return real
+
+
+def own_files(folder: Path) -> Iterator[str]:
+    """The names in a folder, without simeye's abandoned drafts."""
+    return (item.name for item in folder.iterdir() if not item.name.startswith(_DRAFT))
+
+
+@contextmanager
+def _drafting(path: Path, home: Path) -> Iterator[Path]:
     try:
-        with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        home.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=_DRAFT, dir=home) as scratch:
+            yield Path(scratch, "draft")
+    except OSError as error:
+        if error.filename is None or _DRAFT in str(error.filename):
+            error.filename = str(path)
+        raise
+
+
+@contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """A place to write a new file or folder, which becomes `path` only if the block succeeds."""
+    real = require_unused(path)
+    with _drafting(path, real if real.is_dir() else real.parent) as draft:
+        yield draft
+        require_unused(path)
+        if not real.is_dir():
+            draft.rename(real)
+        elif draft.is_dir():  # an empty folder may be someone's working folder, so it stays
+            for item in list(draft.iterdir()):
+                item.rename(real / item.name)
+        else:
+            raise InputError(f"{path}: is a folder. Name a file.")
+
+
+def create(path: Path, content: Content | Mapping[str, Content]) -> None:
+    """A new file, or a new folder of the named files, whole or not at all."""
+    with whole(path) as draft:
+        fill(draft, content)
+
+
+def fill(draft: Path, content: Content | Mapping[str, Content]) -> None:
+    """Writes a file, or a folder of the named files, through to the disk."""
+    if isinstance(content, Mapping):
+        for name, own in content.items():
+            fill(draft / name, own)
+        return
+    draft.parent.mkdir(parents=True, exist_ok=True)
+    with draft.open("wb") as file:
+        file.write(as_bytes(content))
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write(path: Path, content: Content) -> None:
+    """Replaces one of simeye's own files, once the new one is whole and on disk."""
+    with _drafting(path, path.parent) as draft:
+        fill(draft, content)
+        draft.replace(path)
 
 
 def write_many(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -30,6 +89,10 @@ def write_many(folder: Path, files: Mapping[str, bytes]) -> None:
         parent.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)
+
+
+def as_bytes(content: Content) -> bytes:
+    return content.encode() if isinstance(content, str) else content
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
@@ -48,9 +111,3 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 def file_name(text: str) -> str:
     """A user's name for something, made safe to be part of a path."""
     return re.sub(r"[^\w-]+", "_", text)
-
-
-def require_unused(path: Path) -> None:
-    """Refuse to write where anything of the user's would be replaced."""
-    if path.is_file() or (path.is_dir() and any(path.iterdir())):
-        raise InputError(f"{path}: already exists, and is left as it is. Choose another name.")

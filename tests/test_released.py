@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import lzma
+import re
 import shutil
 import tomllib
 from dataclasses import asdict
@@ -14,10 +15,14 @@ import pytest
 from plotly.io.json import to_json_plotly
 
 import simeye
+from simeye import formats
 from simeye.dashboard.app.server import create_app
 from simeye.dashboard.app.workspace import Workspace
 from simeye.design.cost import cost
 from simeye.design.rig import assemble
+from simeye.evaluation.comparison import Comparison
+from simeye.evaluation.stress import Stress
+from simeye.hardware.validation import Validation
 
 FROZEN = Path(__file__).parent / "released" / "v1"
 NUMBERS = json.loads((FROZEN / "numbers.json").read_bytes())
@@ -116,6 +121,7 @@ def page_text(root, path, search=""):
         ("explore", "experiment", "summary.json", ("points", 0, "error")),
         ("validate", "validation", "validation.json", ("measured",)),
         ("stress", "stress", "stress.json", ("error",)),
+        ("stress", "comparison", "comparison.json", ("layouts", 1, "error")),
     ],
 )
 def test_the_dashboard_shows_the_stored_errors(v1, page, at, file, keys):
@@ -135,3 +141,39 @@ def test_the_dashboard_reads_every_trial_and_score_of_a_study(v1, name):
         assert workspace.layout_of(study, study.trials[design.number]).cameras
     for page in ("explore", "understand", "watch"):
         assert "This cannot be shown" not in page_text(v1 / "results", f"/{page}", f"?at={name}")
+
+
+@pytest.mark.parametrize(
+    ("form", "record", "name"),
+    [
+        (formats.VALIDATION, Validation, "validation"),
+        (formats.COMPARISON, Comparison, "comparison"),
+    ],
+)
+def test_results_keep_every_value(v1, form, record, name):
+    path = v1 / "results" / name / f"{name}.json"
+    assert holds(asdict(form.read(path, record)), json.loads(path.read_bytes()))
+
+
+def test_a_stress_result_keeps_its_values_and_its_problems_come_out_of_its_notes(v1):
+    path = v1 / "results/stress/stress.json"
+    result, stored = formats.STRESS.read(path, Stress), json.loads(path.read_bytes())
+    problem, note = stored.pop("notes")
+    assert holds(asdict(result), stored | {"format": 2, "notes": [note]})
+    assert [f"as designed, {found}" for found in result.problems] == [problem]
+
+
+@pytest.mark.parametrize(
+    ("file", "read"),
+    [
+        ("files/layout.toml", simeye.Layout.load),
+        ("capture/capture.toml", lambda path: simeye.open_dataset(path.parent)),
+        ("rendered-shards/dataset.json", lambda path: simeye.open_dataset(path.parent)),
+        ("results/study/summary.json", lambda path: simeye.read_summary(path.parent)),
+    ],
+)
+def test_a_file_from_a_later_version_asks_for_an_upgrade(tmp_path, file, read):
+    path = Path(shutil.copytree(FROZEN / Path(file).parent, tmp_path / "later"), Path(file).name)
+    path.write_text(re.sub(r'(format"?\s?[=:]) 1', r"\1 99", path.read_text(encoding="utf-8")))
+    with pytest.raises(simeye.InputError, match="format 99 is not known here"):
+        read(path)

@@ -68,7 +68,7 @@ def characterize(
         notes.append("With no --base, the assumed keys are placeholders. Edit them before use.")
     elif known.bit_depth != bits:
         notes.append(f"The frames have {bits} bits, where {known.name} has {known.bit_depth}.")
-    storage.write(out, sensor.toml())
+    storage.create(out, sensor.toml())
     return Characterization(
         file=str(out),
         dark_frames=dark.frames,

@@ -1,21 +1,19 @@
 """`simeye compare`."""
 
-import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from simeye import storage
+from simeye import formats, storage
 from simeye.api.evaluate import Evaluation, evaluate
 from simeye.api.options import LayoutLike
 from simeye.dashboard.compare_report import compare_report
 from simeye.design.layout import Layout
 from simeye.errors import InputError
-from simeye.evaluation.comparison import FORMAT_VERSION, Comparison, Entry, Pairing
+from simeye.evaluation.comparison import Comparison, Entry, Pairing
 from simeye.evaluation.intervals import Difference, unit_means
 from simeye.results.folder import REPORT_FILE
 
@@ -63,10 +61,12 @@ def compare(
     if len(pairs) > 1:
         notes.append("each interval is for its own pair; among many, one in twenty misses")
     entries = tuple(_entry(name, one) for name, one in scored.items())
-    result = Comparison(FORMAT_VERSION, scored[names[0]].source, seed, entries, pairs, tuple(notes))
+    result = Comparison(
+        formats.COMPARISON.version, scored[names[0]].source, seed, entries, pairs, tuple(notes)
+    )
     if out is not None:
-        storage.write(Path(out, REPORT_FILE), compare_report(result))
-        storage.write(Path(out, COMPARISON_FILE), json.dumps(asdict(result), indent=2))
+        files = {REPORT_FILE: compare_report(result), COMPARISON_FILE: formats.as_text(result)}
+        storage.create(Path(out), files)
     return result
 
 

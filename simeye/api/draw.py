@@ -26,7 +26,7 @@ def draw(layout: LayoutLike, out: str | Path, *, wearer: int | None = None, seed
     if rig.layout.tablet:
         raise InputError(f"{rig.layout.name}: is a tablet, and only glasses are drawn on a face.")
     person = NOMINAL if wearer is None else draw_wearer(options.seed, REPORTING, wearer - 1)
-    storage.write(
+    storage.create(
         out, wearer_glb(person) if out.suffix.lower() == ".glb" else encoded(portrait(rig, person))
     )
     return out

@@ -1,10 +1,9 @@
 """`simeye export`."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
-from simeye import storage
+from simeye import formats, storage
 from simeye.api.options import LayoutLike
 from simeye.dashboard.figures import view_cone
 from simeye.design.layout import Layout
@@ -12,7 +11,7 @@ from simeye.errors import InputError
 from simeye.evaluation import buildability
 from simeye.hardware import handover
 
-FORMAT_VERSION, EXPORT_FILE = 1, "export.json"
+EXPORT_FILE = "export.json"
 MOUNT_AXES = "from between the eyes: +x is the wearer's left, +y up, +z forward"
 
 
@@ -42,7 +41,7 @@ def export(layout: LayoutLike, out: str | Path) -> Export:
         "assembly.stl": scene.export(file_type="stl"),
     }
     result = Export(
-        format=FORMAT_VERSION,
+        format=formats.EXPORT.version,
         layout=design.name,
         coordinates=f"those of {cad.mesh.path.name}" if cad else MOUNT_AXES,
         unit=handover.unit_of(rig),
@@ -50,6 +49,5 @@ def export(layout: LayoutLike, out: str | Path) -> Export:
         problems=tuple(problem.message for problem in buildability.problems(rig)),
         notes=buildability.notes(rig),
     )
-    for name, content in (files | {EXPORT_FILE: json.dumps(asdict(result), indent=2)}).items():
-        storage.write(Path(out, name), content)
+    storage.create(Path(out), files | {EXPORT_FILE: formats.as_text(result)})
     return result

@@ -17,14 +17,13 @@ def new(kind: str, path: str | Path, *, capture: str | Path | None = None) -> Pa
     if kind.lower() not in KINDS:
         raise InputError(f"There is no starter for '{kind}'. Choose from: {', '.join(KINDS)}.")
     path = Path(path)
-    if path.exists():
-        raise InputError(f"{path}: already exists, and is left as it is. Choose another name.")
+    storage.require_unused(path)
     if capture is not None:
         if kind.lower() != "layout":
             raise InputError("--capture gives a layout: write `simeye new layout`.")
         from simeye.hardware.neon_layout import neon_layout
 
-        storage.write(path, neon_layout(capture).toml())
+        storage.create(path, neon_layout(capture).toml())
         return path
-    storage.write(path, (SHIPPED / "studies" / "starters" / f"{kind.lower()}.toml").read_bytes())
+    storage.create(path, (SHIPPED / "studies" / "starters" / f"{kind.lower()}.toml").read_bytes())
     return path

@@ -84,8 +84,12 @@ def predict(
         stack.enter_context(closing(moments))
         first = list(islice(moments, 1))  # so that bad input leaves no file behind
         if isinstance(out, str | Path):
-            Path(out).parent.mkdir(parents=True, exist_ok=True)
-            out = stack.enter_context(Path(out).open("w", encoding="utf-8", newline=""))
+            if live:  # other programs follow the file, and its rows cannot be made again
+                file = storage.require_unused(Path(out))
+                file.parent.mkdir(parents=True, exist_ok=True)
+            else:
+                file = stack.enter_context(storage.whole(Path(out)))
+            out = stack.enter_context(file.open("x", encoding="utf-8", newline=""))
         columns, filtered = COLUMNS[model.header.unit], is_for_screens(model.header.estimator)
         raw_columns = [f"raw_{name}" for name in columns] * filtered
         header = ("frame", "time_s", *columns, *raw_columns, "unfamiliar", "left_out")

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from simeye import storage
+from simeye import formats, storage
 from simeye.api.options import ConditionsLike, LayoutLike, Options
 from simeye.dashboard import pictures
 from simeye.dataset import shards
@@ -146,7 +146,7 @@ def _finished(
 
 def _manifest(rig: Rig, options: Options, result: Rendering) -> dict[str, Any]:
     return {
-        "format": shards.FORMAT_VERSION,
+        "format": formats.DATA_SET.version,
         "layout": rig.layout.table(),
         "conditions": options.conditions.table(),
         "renderer": options.renderer,

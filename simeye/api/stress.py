@@ -1,20 +1,17 @@
 """`simeye stress`."""
 
-import json
 import math
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
-from simeye import storage
+from simeye import formats, storage
 from simeye.api.options import ConditionsLike, LayoutLike, Options
 from simeye.dashboard.stress_report import stress_report
 from simeye.errors import InputError
 from simeye.evaluation import buildability
 from simeye.evaluation.cluster import start_workers
-from simeye.evaluation.stress import FORMAT_VERSION, Stress, stressed
+from simeye.evaluation.stress import Stress, stressed
 from simeye.results.folder import REPORT_FILE
 
 STRESS_FILE = "stress.json"
@@ -62,23 +59,10 @@ def stress(
             )
     except InputError as error:
         raise InputError(f"{design.name}: {error}") from None
-    notes = [f"as designed, {problem.message}" for problem in buildability.problems(rig)]
-    if max_error is None:
-        notes.append("the limit is half as much again as the design's error; --max-error sets it")
-    result = replace(result, notes=tuple(notes))
+    problems = tuple(problem.message for problem in buildability.problems(rig))
+    notes = ("the limit is half as much again as the design's error; --max-error sets it",)
+    result = replace(result, problems=problems, notes=notes * (max_error is None))
     if out is not None:
-        storage.write(Path(out, REPORT_FILE), stress_report(result))
-        storage.write(Path(out, STRESS_FILE), json.dumps(asdict(result), indent=2))
-    return result
-
-
-def read_stress(folder: str | Path) -> Stress:
-    """What `stress` wrote to a folder."""
-    path = Path(folder, STRESS_FILE)
-    try:
-        result = TypeAdapter(Stress).validate_json(path.read_bytes())
-    except (OSError, ValidationError):
-        raise InputError(f"{path}: missing or damaged. Run simeye stress again.") from None
-    if result.format != FORMAT_VERSION:
-        raise InputError(f"{path}: format {result.format} is not known here. Upgrade simeye.")
+        files = {REPORT_FILE: stress_report(result), STRESS_FILE: formats.as_text(result)}
+        storage.create(Path(out), files)
     return result

@@ -105,9 +105,10 @@ def train(
         model = Model.of(header, fitted, data)
     except InputError as error:
         raise InputError(f"{capture}: {error}") from None
-    storage.write(Path(out), model.file_content())
-    if onnx is not None:
-        storage.write(Path(onnx), model.onnx())
+    with storage.whole(Path(out)) as draft:
+        storage.fill(draft, model.file_content())
+        if onnx is not None:
+            storage.create(Path(onnx), model.onnx())
     cautions = {
         "The error does not show what happens when the device is taken off and put on again.": (
             tested.evidence.split not in ("session", "subject")

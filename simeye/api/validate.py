@@ -1,14 +1,13 @@
 """`simeye validate`."""
 
-import json
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from scipy.stats import spearmanr
 
-from simeye import storage
+from simeye import formats, storage
 from simeye.api.evaluate import capture_notes
 from simeye.api.options import ConditionsLike, LayoutLike, Options
 from simeye.dashboard.validation_report import ranking_report, strips, validation_report
@@ -88,9 +87,11 @@ def validate(
         raise InputError(f"{capture}: {error}") from None
     if out is not None:
         pngs = strips(result, pairs)
-        storage.write_many(Path(out), pngs)
-        storage.write(Path(out, REPORT_FILE), validation_report(result, pngs))
-        storage.write(Path(out, VALIDATION_FILE), json.dumps(asdict(result), indent=2))
+        files = {
+            REPORT_FILE: validation_report(result, pngs),
+            VALIDATION_FILE: formats.as_text(result),
+        }
+        storage.create(Path(out), {**pngs, **files})
     return result
 
 
@@ -154,7 +155,7 @@ def _validated(
             f"{len(data):,} of {len(usable):,} usable frames are used, evenly spaced; --frames sets how many"
         )
     result = Validation(
-        format=validation.FORMAT_VERSION,
+        format=formats.VALIDATION.version,
         layout=layout.name,
         capture=whole.path.resolve().name,
         conditions=options.conditions.name,
@@ -183,34 +184,36 @@ def rank(
             f"{len(layouts)} layouts and {len(captures)} captures do not pair up. Give one of "
             "either, or as many of each."
         )
-    storage.require_unused(Path(out))
-    designs = [Layout.load(layout) for layout in layouts]
+    with storage.whole(Path(out)) as draft:
+        return _ranked([Layout.load(layout) for layout in layouts], captures, draft, options)
+
+
+def _ranked(
+    designs: Sequence[Layout], captures: Sequence[str | Path], out: Path, options: dict[str, Any]
+) -> Ranking:
+    count = max(len(designs), len(captures))
     found = {
         f"{index + 1}": validate(
             designs[index % len(designs)],
             captures[index % len(captures)],
-            Path(out, f"{index + 1}"),
+            out / f"{index + 1}",
             **options,
         )
         for index in range(count)
     }
     if len({result.measured.unit for result in found.values()}) > 1:
-        raise InputError(
-            f"{out}: the captures' errors are in different units, and cannot be ranked."
-        )
+        raise InputError("The captures' errors are in different units, and cannot be ranked.")
     found = dict(sorted(found.items(), key=lambda item: item[1].measured.mean))
     measured, predicted = (
         [getattr(v, side).mean for v in found.values()] for side in ("measured", "predicted")
     )
     varied = count > 2 and len(set(measured)) > 1 and len(set(predicted)) > 1
     ranking = Ranking(
-        validation.FORMAT_VERSION,
+        formats.VALIDATION.version,
         tuple(found.values()),
         tuple(sorted(predicted).index(error) + 1 for error in predicted),
         float(spearmanr(measured, predicted).statistic) if varied else None,
     )
-    storage.write(
-        Path(out, REPORT_FILE), ranking_report(found, ranking.predicted_ranks, ranking.spearman)
-    )
-    storage.write(Path(out, RANKING_FILE), json.dumps(asdict(ranking), indent=2))
+    report = ranking_report(found, ranking.predicted_ranks, ranking.spearman)
+    storage.fill(out, {REPORT_FILE: report, RANKING_FILE: formats.as_text(ranking)})
     return ranking

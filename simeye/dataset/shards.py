@@ -1,7 +1,6 @@
 """Data sets on disk: immutable `.npz` shards, and a manifest that is written last."""
 
 import io
-import json
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -11,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from simeye import formats
 from simeye.arrays import Array
 from simeye.dataset.dataset import Dataset, groups_of
 from simeye.dataset.images import Batch, Images
 from simeye.errors import InputError
 
-FORMAT_VERSION = 1
 MANIFEST = "dataset.json"
 ROW_FIELDS = ("labels", "subject", "session", "left_out", "held_out")
 
@@ -53,16 +52,7 @@ def is_shard_folder(path: Path) -> bool:
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        version = manifest["format"]
-    except (OSError, ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{folder}: has no readable {MANIFEST}, so it is not a finished data set."
-        ) from None
-    if version != FORMAT_VERSION:
-        raise InputError(f"{folder}: format {version} is not known here. Upgrade simeye.")
-    return manifest
+    return formats.DATA_SET.read(folder / MANIFEST, dict[str, Any])
 
 
 def read_shards(folder: Path) -> Dataset:

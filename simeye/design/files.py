@@ -3,6 +3,7 @@
 import difflib
 import tomllib
 from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeAlias, TypeVar
@@ -19,11 +20,13 @@ from pydantic import (
     model_validator,
 )
 
+from simeye import formats
 from simeye.errors import InputError
 from simeye.package import SHIPPED
 
-FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1_000_000
+MAX_NESTED_FILES = 16  # that name one another, as through `base`
+_being_read: ContextVar[tuple[Path, ...]] = ContextVar("being_read", default=())
 
 T = TypeVar("T")
 Vector: TypeAlias = tuple[float, float, float]
@@ -147,13 +150,18 @@ class Document(Record):
 
     @classmethod
     def _read(cls, path: Path) -> Self:
-        table = read_toml(path)
-        version = table.pop("format", FORMAT_VERSION)
-        if version != FORMAT_VERSION:
-            raise InputError(f"{path}: format {version} is not known here. Upgrade simeye.")
-        return cls.parse(
-            {"name": path.stem} | {k.lower(): v for k, v in table.items()}, path, path.parent
-        )
+        outer, real = _being_read.get(), path.resolve()
+        if real in outer:
+            raise InputError(f"{path} leads back to itself. Name another file or a shipped one")
+        if len(outer) == MAX_NESTED_FILES:
+            raise InputError(f"{path}: files may name one another only {MAX_NESTED_FILES} deep")
+        table = formats.DESIGN.current(read_toml(path), path)
+        named = {"name": path.stem} | {key.lower(): value for key, value in table.items()}
+        token = _being_read.set((*outer, real))
+        try:
+            return cls.parse(named, path, path.parent)
+        finally:
+            _being_read.reset(token)
 
     def reference(self) -> str | dict[str, Any]:
         """How another file names this record: by bare name if shipped, or else written out."""
@@ -161,7 +169,7 @@ class Document(Record):
         return self.name if is_shipped else self.table()
 
     def toml(self) -> str:
-        return tomli_w.dumps({"format": FORMAT_VERSION} | self.table())
+        return tomli_w.dumps(formats.DESIGN.stamped(self.table()))
 
 
 def named(kind: type[Document]) -> BeforeValidator:

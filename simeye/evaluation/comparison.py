@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from simeye.evaluation.intervals import Difference, Error
 from simeye.evaluation.scoring import Evidence
 
-FORMAT_VERSION = 1
-
 
 @dataclass(frozen=True)
 class Entry:

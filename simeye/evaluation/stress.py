@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from simeye import formats
 from simeye.arrays import Array
 from simeye.design.layout import Layout
 from simeye.evaluation import stress_cases as cases
@@ -18,7 +19,6 @@ from simeye.evaluation.stress_cases import Case, Outcome, Sitting
 from simeye.evaluation.traits import Group, by_wearer, pooled
 from simeye.sources.simulator import Simulator
 
-FORMAT_VERSION = 1
 POPULATION = 5  # times the wearers, for the groups and to train the person-independent model
 DEFAULT_LIMIT = 1.5  # times the mean error as designed
 
@@ -47,6 +47,7 @@ class Stress:
     findings: tuple[Finding, ...]
     population: int  # the wearers in the groups
     groups: tuple[Group, ...]
+    problems: tuple[str, ...] = ()  # why the design cannot be built
     notes: tuple[str, ...] = ()
 
     def about(self, topic: str) -> list[Finding]:
@@ -104,7 +105,7 @@ def stressed(
 
     wearers = [simulator.wearing(index)[1].wearer for index in range(population)]
     return Stress(
-        format=FORMAT_VERSION,
+        format=formats.STRESS.version,
         layout=layout.name,
         conditions=simulator.conditions.name,
         seed=simulator.seed,

@@ -16,6 +16,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field
 
+from simeye import formats
 from simeye.arrays import Array
 from simeye.dataset.dataset import CROPPED, Dataset, Unit
 from simeye.dataset.images import ArrayImages, Images, Reduced, area_weights
@@ -29,7 +30,6 @@ from simeye.estimators.base import Estimator, PixelRegressor
 from simeye.sources.cache import CachedReduction
 from simeye.sources.media import FileImages
 
-FORMAT_VERSION = 1
 MAX_BYTES = 2_000_000_000
 # A moment is unfamiliar when this share of its pixels is outside the range that each had in
 # training, widened at both ends by a part of itself and by a part of the converter's range.
@@ -121,9 +121,7 @@ class Model:
                     raise ValueError("too large")
             with np.load(path, allow_pickle=False) as arrays:
                 state = dict(arrays)
-            table = json.loads(str(state.pop("simeye.header")))
-            if (version := table.pop("format")) != FORMAT_VERSION:
-                raise InputError(f"{path}: format {version} is not known here. Upgrade simeye.")
+            table = formats.MODEL.current(json.loads(str(state.pop("simeye.header"))), path)
             header, usual = Header.parse(table, path), state.pop("simeye.usual")
             model = cls(header, estimator_class(header.estimator).restore(state), usual)
             if isinstance(model.estimator, PixelRegressor):
@@ -135,7 +133,7 @@ class Model:
         return model
 
     def file_content(self) -> bytes:
-        header, content = json.dumps({"format": FORMAT_VERSION} | self.header.table()), io.BytesIO()
+        header, content = json.dumps(formats.MODEL.stamped(self.header.table())), io.BytesIO()
         arrays = {"simeye.header": np.array(header), "simeye.usual": self.usual}
         np.savez(content, allow_pickle=False, **arrays, **self.estimator.state())
         return content.getvalue()

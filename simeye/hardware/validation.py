@@ -14,7 +14,6 @@ from simeye.evaluation.scoring import Evidence, Score
 from simeye.hardware.diagnosis import Diagnosis
 from simeye.sources.recording import Recording
 
-FORMAT_VERSION = 1
 AS_PREDICTED, WORSE, BETTER, TOO_LITTLE = (
     "as predicted",
     "worse",

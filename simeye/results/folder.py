@@ -1,16 +1,13 @@
 """The files of a study folder, and the rule that a folder holds exactly one study."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
-
-from simeye import storage
+from simeye import formats, storage
 from simeye.design.frame import Frame, MeshFile
 from simeye.design.layout import Layout
 from simeye.design.study import Study
@@ -20,7 +17,7 @@ from simeye.evaluation.cluster import model_digest
 from simeye.evaluation.scoring import Score
 from simeye.results.recommendation import judged
 from simeye.results.records import Design, Summary, Trial
-from simeye.results.store import FORMAT_VERSION, Store
+from simeye.results.store import Store
 
 SUMMARY_FILE, TRIALS_FILE, STUDY_FILE, REPORT_FILE = (
     "summary.json",
@@ -88,7 +85,7 @@ def claim(store: Store, study: Study, data_digest: str | None) -> None:
     facts = store.facts()
     if "identity" not in facts:
         store.note(
-            format=FORMAT_VERSION,
+            format=formats.STUDY.version,
             identity=identity,
             versions={n: metadata.version(n) for n in _LIBRARIES},
         )
@@ -137,7 +134,7 @@ def write_results(
         dict.fromkeys(t.params.get("conditions", study.conditions.name) for t in trials)
     )
     return Summary(
-        format=FORMAT_VERSION,
+        format=formats.STUDY.version,
         name=study.name,
         seed=study.seed,
         source=study.source.path.name if study.source.path else f"simulation ({under})",
@@ -155,16 +152,12 @@ def write_results(
 
 
 def write_summary(folder: Path, summary: Summary) -> None:
-    storage.write(folder / SUMMARY_FILE, json.dumps(asdict(summary), indent=2) + "\n")
+    storage.write(folder / SUMMARY_FILE, formats.as_text(summary))
 
 
 def read_summary(folder: str | Path) -> Summary:
     """What a finished study found."""
-    path = Path(folder) / SUMMARY_FILE
-    try:
-        return TypeAdapter(Summary).validate_json(path.read_bytes())
-    except (OSError, ValidationError):
-        raise InputError(f"{path}: missing or damaged. Run the study again to finish it.") from None
+    return formats.STUDY.read(Path(folder, SUMMARY_FILE), Summary)
 
 
 def _trials_csv(trials: Sequence[Trial], reported: Mapping[int, Score]) -> str:

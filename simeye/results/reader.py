@@ -18,7 +18,7 @@ from simeye.errors import InputError
 from simeye.evaluation.scoring import Score
 from simeye.results.folder import SUMMARY_FILE, read_summary
 from simeye.results.records import Design, Summary, Trial
-from simeye.results.store import FORMAT_VERSION, STORE_FILE, Store
+from simeye.results.store import STORE_FILE, Store
 from simeye.sources.simulator import CHOOSING, REPORTING
 
 ROWS_A_READ = 500  # few enough to fit between two commits of a busy writer
@@ -118,10 +118,6 @@ class StudyReader:
         if self._rows("SELECT count(*) FROM sqlite_master WHERE name = 'scores'") == [(0,)]:
             return Snapshot(folder)  # a run that is still creating its tables
         facts = self._read(lambda db: Store(folder, db).facts())
-        if facts.get("format", FORMAT_VERSION) != FORMAT_VERSION:
-            raise InputError(
-                f"{self._path}: format {facts['format']} is not known here. Upgrade simeye."
-            )
         [(stored,)] = self._rows("SELECT count(*) FROM trials")
         if facts.get("identity") != old.facts.get("identity") or stored < len(old.trials):
             old = Snapshot(folder)  # the folder was emptied and used again

@@ -13,11 +13,11 @@ import numpy as np
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
+from simeye import formats
 from simeye.errors import InputError
 from simeye.evaluation.scoring import Frames, Score
 from simeye.results.records import Trial
 
-FORMAT_VERSION = 1
 STORE_FILE, LOCK_FILE = "results.sqlite", ".lock"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -37,7 +37,8 @@ class Store:
         self.folder, self._db = folder, connection
 
     def facts(self) -> dict[str, Any]:
-        return {name: json.loads(value) for name, value in self._db.execute("SELECT * FROM facts")}
+        stored = {name: json.loads(text) for name, text in self._db.execute("SELECT * FROM facts")}
+        return formats.STUDY.current(stored, self.folder / STORE_FILE)
 
     def note(self, **facts: Any) -> None:
         with self._db:
@@ -94,11 +95,7 @@ def open_store(folder: Path) -> Iterator[Store]:
     try:
         with FileLock(folder / LOCK_FILE, timeout=0), closing(sqlite3.connect(path)) as connection:
             connection.executescript(_SCHEMA)
-            store = Store(folder, connection)
-            version = store.facts().get("format", FORMAT_VERSION)
-            if version != FORMAT_VERSION:
-                raise InputError(f"{path}: format {version} is not known here. Upgrade simeye.")
-            yield store
+            yield Store(folder, connection)
     except Timeout:
         raise InputError(
             f"{folder}: another run is using this folder. Wait for it to end."

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from simeye import formats
 from simeye.arrays import Array
 from simeye.dataset.dataset import Unit
 from simeye.design import geometry
@@ -81,7 +82,6 @@ class CameraSettings(Record):
 
 
 class Settings(Record):
-    format: Literal[1] = 1
     labels: AnyCase[Literal["auto", "log", "references", "marker", "device"]] = "auto"
     clock_offset_s: float | None = None  # added to a device's times to give the target log's
     screen: Screen | None = None
@@ -91,7 +91,9 @@ class Settings(Record):
     @classmethod
     def of(cls, folder: Path) -> Self:
         file = folder / SETTINGS_FILE
-        return cls.parse(read_toml(file) if file.is_file() else {}, file)
+        return cls.parse(
+            formats.CAPTURE.current(read_toml(file), file) if file.is_file() else {}, file
+        )
 
     def for_cameras(self, names: list[str], folder: Path) -> dict[str, CameraSettings]:
         """Settings for each of a capture's cameras."""

@@ -6,16 +6,21 @@ import pytest
 from builders import layout_of
 from typer.testing import CliRunner
 
-from simeye import InputError, evaluate
-from simeye.api.stress import read_stress, stress
+from simeye import InputError, evaluate, formats
+from simeye.api.stress import stress
 from simeye.cli.review import commands
 from simeye.design import geometry
 from simeye.design.rig import assemble
 from simeye.evaluation import stress_cases, traits
+from simeye.evaluation.stress import Stress
 from simeye.eye.wearers import draw_wearer
 
 PAIR = layout_of(mirror=True, resolution_px=4).changed(name="<b>pair")
 QUICK = {"subjects": 2, "frames": 240, "estimator": "kernel-ridge", "workers": 1}
+
+
+def read_stress(folder):
+    return formats.STRESS.read(folder / "stress.json", Stress)
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +33,10 @@ def folder(tmp_path_factory):
     assert ran.exit_code == 1, ran.output
     assert "eye-mirror smudged" in ran.stdout
     return folder / "out"
+
+
+def read_stress(folder):
+    return formats.STRESS.read(folder / "stress.json", Stress)
 
 
 @pytest.fixture(scope="module")

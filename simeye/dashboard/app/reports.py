@@ -1,37 +1,44 @@
 """Validate and stress: the static reports, drawn afresh from their data, and gaze traces."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from dash import Dash
 from plotly.offline import get_plotlyjs
-from pydantic import TypeAdapter, ValidationError
 
+from simeye import formats
 from simeye.dashboard import gaze_trace, style
 from simeye.dashboard.app import widgets
-from simeye.dashboard.app.workspace import MARKERS, STRESS, STUDY, VALIDATION, Entry, Workspace
+from simeye.dashboard.app.workspace import (
+    COMPARISON,
+    MARKERS,
+    STRESS,
+    STUDY,
+    VALIDATION,
+    Entry,
+    Workspace,
+)
+from simeye.dashboard.compare_report import compare_report
 from simeye.dashboard.stress_report import stress_report
 from simeye.dashboard.sweep_report import sweep_report
 from simeye.dashboard.validation_report import strip_files, validation_report
 from simeye.errors import InputError
-from simeye.evaluation.stress import FORMAT_VERSION as STRESS_FORMAT
+from simeye.evaluation.comparison import Comparison
 from simeye.evaluation.stress import Stress
-from simeye.hardware.validation import FORMAT_VERSION as VALIDATION_FORMAT
 from simeye.hardware.validation import Validation
 from simeye.results.folder import SUMMARY_FILE, read_summary
 
-T = TypeVar("T", Validation, Stress)
+
+def _validation(workspace: Workspace, at: str) -> Validation:
+    return formats.VALIDATION.read(workspace.inside(Path(at, MARKERS[VALIDATION])), Validation)
 
 
-def _result_in(workspace: Workspace, at: str, kind: str, record: type[T], version: int) -> T:
-    path = Path(at, MARKERS[kind])
-    try:
-        result = TypeAdapter(record).validate_json(workspace.read(path))
-    except ValidationError:
-        result = None
-    if result is None or result.format != version:
-        raise InputError(f"{path}: is damaged, or from another version of simeye. Run it again.")
-    return result
+def _stress(workspace: Workspace, at: str) -> Stress:
+    return formats.STRESS.read(workspace.inside(Path(at, MARKERS[STRESS])), Stress)
+
+
+def _comparison(workspace: Workspace, at: str) -> Comparison:
+    return formats.COMPARISON.read(workspace.inside(Path(at, MARKERS[COMPARISON])), Comparison)
 
 
 def _embedded(report: str) -> list[Any]:
@@ -40,7 +47,7 @@ def _embedded(report: str) -> list[Any]:
 
 
 def validation_page(workspace: Workspace, at: str) -> list[Any]:
-    result = _result_in(workspace, at, VALIDATION, Validation, VALIDATION_FORMAT)
+    result = _validation(workspace, at)
     pngs = {
         name: workspace.read(Path(at, name))
         for name in strip_files(result).values()
@@ -50,7 +57,11 @@ def validation_page(workspace: Workspace, at: str) -> list[Any]:
 
 
 def stress_page(workspace: Workspace, at: str) -> list[Any]:
-    return _embedded(stress_report(_result_in(workspace, at, STRESS, Stress, STRESS_FORMAT)))
+    return _embedded(stress_report(_stress(workspace, at)))
+
+
+def comparison_page(workspace: Workspace, at: str) -> list[Any]:
+    return _embedded(compare_report(_comparison(workspace, at)))
 
 
 def experiment_page(workspace: Workspace, at: str) -> list[Any]:
@@ -69,11 +80,13 @@ def gist(workspace: Workspace, entry: Entry) -> str:
     """A few words on a result, from its summary alone."""
     try:
         if entry.kind == VALIDATION:
-            checked = _result_in(workspace, entry.at, VALIDATION, Validation, VALIDATION_FORMAT)
+            checked = _validation(workspace, entry.at)
             return f"{checked.layout}, measured {checked.measured}: {checked.verdict}"
         if entry.kind == STRESS:
-            stressed = _result_in(workspace, entry.at, STRESS, Stress, STRESS_FORMAT)
+            stressed = _stress(workspace, entry.at)
             return f"{stressed.layout}, as designed {stressed.error}"
+        if entry.kind == COMPARISON:
+            return ", ".join(one.layout for one in _comparison(workspace, entry.at).layouts)
         if entry.kind != STUDY:
             return ""
         if not workspace.inside(Path(entry.at, SUMMARY_FILE)).exists():

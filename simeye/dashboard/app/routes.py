@@ -8,6 +8,7 @@ from dash import Dash, Input, Output, dcc, html
 
 from simeye.dashboard.app import designer, explore, reports, understand, watch, widgets
 from simeye.dashboard.app.workspace import (
+    COMPARISON,
     LAYOUT,
     STRESS,
     STUDY,
@@ -19,7 +20,10 @@ from simeye.dashboard.app.workspace import (
 from simeye.errors import InputError
 
 TABS = ("explore", "understand", "watch", "design", "validate", "stress")
-SHOWS = dict.fromkeys(TABS[:3], (STUDY,)) | {"validate": (VALIDATION, TRACE), "stress": (STRESS,)}
+SHOWS = dict.fromkeys(TABS[:3], (STUDY,)) | {
+    "validate": (VALIDATION, TRACE),
+    "stress": (STRESS, COMPARISON),
+}
 _NOTHING = {
     STUDY: (
         "No study here",
@@ -41,6 +45,7 @@ _KINDS = {
     STUDY: ("Studies", "explore"),
     VALIDATION: ("Validations", "validate"),
     STRESS: ("Stress tests", "stress"),
+    COMPARISON: ("Comparisons", "stress"),
     TRACE: ("Gaze traces", "validate"),
     LAYOUT: ("Layouts", "design"),
 }
@@ -98,6 +103,7 @@ def _result_page(workspace: Workspace, page: str, entry: Entry, query: dict[str,
         draw = {
             VALIDATION: reports.validation_page,
             STRESS: reports.stress_page,
+            COMPARISON: reports.comparison_page,
             TRACE: reports.trace_page,
         }
         return draw[entry.kind](workspace, entry.at)

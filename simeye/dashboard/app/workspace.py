@@ -9,10 +9,10 @@ from typing import Any, Self
 
 import tomli_w
 
-from simeye import storage
+from simeye import formats, storage
 from simeye.dashboard.gaze_trace import trace_unit
 from simeye.design.conditions import Conditions
-from simeye.design.files import FORMAT_VERSION, read_toml
+from simeye.design.files import read_toml
 from simeye.design.frame import MESH_SUFFIXES
 from simeye.design.layout import Layout
 from simeye.design.sweep import Sweep
@@ -23,8 +23,9 @@ from simeye.results.records import MEASURING, Trial
 from simeye.results.store import STORE_FILE
 from simeye.results.sweep import Findings
 
-STUDY, VALIDATION, STRESS, TRACE, LAYOUT = "study", "validation", "stress", "trace", "layout"
-MARKERS = {STUDY: STORE_FILE, VALIDATION: "validation.json", STRESS: "stress.json"}
+STUDY, VALIDATION, STRESS, COMPARISON = "study", "validation", "stress", "comparison"
+TRACE, LAYOUT = "trace", "layout"
+MARKERS = {STUDY: STORE_FILE} | {kind: f"{kind}.json" for kind in (VALIDATION, STRESS, COMPARISON)}
 SAVED = "designs"
 MAX_DEPTH, MAX_FOLDERS, MAX_NESTED_FILES = 3, 2000, 4
 _PROSE_KEYS = ("name", "sources", "assumed", "figure", "published")  # any other text may be a path
@@ -164,7 +165,6 @@ class Workspace:
         """Returns the file's place under the root."""
         at = f"{SAVED}/{storage.file_name(layout.name)}.toml"
         path = self.inside(at)
-        self.inside(path.with_name(f".{path.name}.partial"))
         if path.exists() and not replace:
             raise NameTakenError(f"{at} already exists. Replace it, or choose another name.")
         table = layout.table()
@@ -175,7 +175,7 @@ class Workspace:
             )
             table["frame"]["cad"] |= {"mesh": mesh, "housings": housings}
         try:
-            storage.write(path, tomli_w.dumps({"format": FORMAT_VERSION} | table))
+            storage.write(path, tomli_w.dumps(formats.DESIGN.stamped(table)))
         except OSError as error:
             raise InputError(f"{at}: cannot be written ({error.strerror}).") from None
         return at
