@@ -15,13 +15,16 @@ import numpy as np
 from simeye import storage
 from simeye.arrays import Array
 from simeye.dataset.dataset import Dataset
+from simeye.dataset.images import Images, Selected
 from simeye.design.estimators import is_for_screens
 from simeye.design.layout import WHOLE_IMAGE
 from simeye.errors import InputError
 from simeye.hardware import cameras as feeds
-from simeye.hardware.model import Input, Model
+from simeye.hardware.model import Model
+from simeye.hardware.model_input import Input
 from simeye.sources.media import FileImages, video_clock
 from simeye.sources.recording import open_dataset
+from simeye.sources.streams import MATCH_PERIODS, UNMATCHED, is_steady, nearest, period_s
 
 COLUMNS = {
     "deg": ("yaw_deg", "pitch_deg"),
@@ -73,7 +76,9 @@ def predict(
     model = model if isinstance(model, Model) else Model.load(model)
     notes: list[str] = []
     if capture is not None:
-        moments = _recorded(model, open_dataset(capture), None, capture)
+        data = open_dataset(capture)
+        notes += _turned(model, data)
+        moments = _recorded(model, data, capture)
     else:
         assert cameras is not None
         sources = {name: cameras[name] for name in model.cameras(cameras)}
@@ -123,10 +128,26 @@ def predict(
     )
 
 
-def _recorded(
-    model: Model, data: Dataset, times: Array | None, origin: object
-) -> Generator[_Moment, None, None]:
-    data = data if times is None else replace(data, time_s=times)
+def _turned(model: Model, data: Dataset) -> list[str]:
+    """Notes on the cameras whose way up differs between this capture and training."""
+    notes = []
+    for each, name in zip(model.header.inputs, model.cameras(data.images), strict=True):
+        own = data.images[name].stored()[1]
+        if (own.flip, own.quarter_turns) == (each.flip, each.quarter_turns):
+            continue
+        if each.takes_way_up_from(own):
+            notes.append(
+                f"Camera '{name}' is flipped and turned as this capture has it, not as in training."
+            )
+        else:
+            notes.append(
+                f"Camera '{name}' is flipped and turned as in training. If it was mounted another "
+                "way up this time, give its flip in the capture's capture.toml."
+            )
+    return notes
+
+
+def _recorded(model: Model, data: Dataset, origin: object) -> Generator[_Moment, None, None]:
     try:
         raw, why_not, unfamiliar = model.run(data)
     except InputError as error:
@@ -145,25 +166,42 @@ def _tracking() -> ModuleType:
 def _filmed(
     model: Model, sources: feeds.CameraSources, notes: list[str]
 ) -> Generator[_Moment, None, None]:
-    """Frames of the same number are taken to be simultaneous."""
     paths = [feeds.require_video(source) for source in sources.values()]
     clocks = [video_clock(path) for path in paths]
-    count, shortest = min(zip(map(len, clocks), paths, strict=True))
-    if not count:
-        raise InputError(f"{shortest}: holds no frame that can be read.")
-    if count < max(map(len, clocks)):
-        notes.append(
-            f"The videos differ in length, so they may be out of step. The first {count:,} frames "
-            "of each were paired."
-        )
-    images = {
-        each.name: FileImages(
-            path.parent, np.full(count, path.name), np.arange(count), each.flip, each.quarter_turns
-        )
-        for each, path in zip(model.header.inputs, paths, strict=True)
-    }
-    origin = ", ".join(map(str, sources.values()))
-    return _recorded(model, model.unlabelled(images, count), clocks[0][:count], origin)
+    for path, clock in zip(paths, clocks, strict=True):
+        if not len(clock):
+            raise InputError(f"{path}: holds no frame that can be read.")
+    numbers = _simultaneous(clocks, notes)
+    images: dict[str, Images] = {}
+    for each, path, clock, own in zip(model.header.inputs, paths, clocks, numbers, strict=True):
+        video = FileImages(path.parent, np.full(len(clock), path.name), np.arange(len(clock)))
+        images[each.name] = Selected(video, own)
+    data = replace(model.unlabelled(images, numbers.shape[1]), time_s=clocks[0][numbers[0]])
+    data = data.leaving_out(numbers.min(axis=0) < 0, UNMATCHED)
+    return _recorded(model, data, ", ".join(map(str, sources.values())))
+
+
+def _simultaneous(clocks: list[Array], notes: list[str]) -> Array:
+    """(videos, moments): each one's frame at each frame of the first, or -1 if it has none.
+
+    Where a video's times show dropped frames or another rate, numbers would drift apart.
+    """
+    lengths, periods = [len(clock) for clock in clocks], [period_s(clock) for clock in clocks]
+    alike = len(set(lengths)) == 1 or np.ptp(periods) * max(lengths) < min(periods)
+    if len(clocks) == 1 or not all(periods) or (alike and all(map(is_steady, clocks))):
+        if len(set(lengths)) > 1:
+            notes.append(
+                f"The videos differ in length, so they may be out of step. The first "
+                f"{min(lengths):,} frames of each were paired."
+            )
+        return np.tile(np.arange(min(lengths)), (len(clocks), 1))
+    notes.append(
+        "The videos differ in rate or have dropped frames, so frames were paired by the videos' own "
+        "times, which are taken to count from one instant."
+    )
+    others = zip(clocks[1:], periods[1:], strict=True)
+    matches = [nearest(clock, clocks[0], MATCH_PERIODS * period) for clock, period in others]
+    return np.array([np.arange(lengths[0]), *matches])
 
 
 def _live(
@@ -174,17 +212,18 @@ def _live(
     whole = (first.resolution_px, first.crop) == (first.native_px, WHOLE_IMAGE) and not more
     follows = is_for_screens(model.header.estimator) and whole and not model.header.cropped
     tracker = _tracking().Tracker(model.estimator) if follows else None
-    with feeds.opened(sources, np.asarray, kept_s=0) as running:
+    # A device that gives two cameras' pictures side by side can be opened only once.
+    devices = {str(source): source for source in sources.values()}
+    with feeds.opened(devices, np.asarray, kept_s=0) as running:
+        leader, *others = (running[str(source)] for source in sources.values())
         time_s = feeds.now_s()
         end_s = time_s + (seconds or math.inf)
         while time_s < end_s:
-            leader, *others = running.values()
             times, frames = leader.frames(time_s)
             time_s = float(times[-1])
             newest = [frames[-1], *(feed.frames(time_s - STALE_S)[1][-1] for feed in others)]
             upright = list(map(Input.upright, model.header.inputs, newest))
             if tracker:
-                first.require_size(upright[0].shape[1::-1])
                 found = tracker(upright[0], time_s)
                 yield _Moment(time_s, found.point, found.reason, False, found.unfiltered)
             else:

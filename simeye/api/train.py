@@ -19,7 +19,8 @@ from simeye.estimators.base import PixelRegressor
 from simeye.evaluation.cluster import cores
 from simeye.evaluation.intervals import Error
 from simeye.evaluation.scoring import Evidence, score
-from simeye.hardware.model import Header, Input, Model
+from simeye.hardware.model import Header, Model
+from simeye.hardware.model_input import Input
 from simeye.sources.recording import Recording
 
 

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self, TypeAlias
 
 import numpy as np
 
 from simeye.arrays import Array
+from simeye.dataset.treatment import Treatment
 from simeye.design.layout import WHOLE_IMAGE, Crop
 
 BATCH_PIXELS, HANDED_ON_PIXELS = 4_000_000, 150_000_000
@@ -32,6 +33,13 @@ class Images(ABC):
     def fingerprint(self, rows: Array) -> tuple[object, ...] | None:
         """Values that change whenever these frames could; None if that cannot be promised."""
         return None
+
+    def stored(self, as_shown: bool = True) -> tuple["Images", Treatment]:
+        """The frames as the camera gave them, and what makes these of those.
+
+        Without `as_shown`, the rotation that a video asks players for is undone too.
+        """
+        return self, Treatment()
 
     def read(self, rows: Array) -> Array:
         """Grey float32 (n, height, width), NaN where a frame cannot be read."""
@@ -62,17 +70,46 @@ class ArrayImages(Images):
 @dataclass(frozen=True, eq=False)
 class Selected(Images):
     source: Images
-    rows: Array
+    rows: Array  # -1 where a row has no frame
 
     @property
     def size_px(self) -> tuple[int, int]:
         return self.source.size_px
 
     def batches(self, rows: Array) -> Iterator[Batch]:
-        return self.source.batches(self.rows[rows])
+        present = np.flatnonzero(self.rows[rows] >= 0)
+        for positions, frames in self.source.batches(self.rows[rows[present]]):
+            yield present[positions], frames
 
     def fingerprint(self, rows: Array) -> tuple[object, ...] | None:
-        return self.source.fingerprint(self.rows[rows])
+        present = self.rows[rows] >= 0
+        own = self.source.fingerprint(self.rows[rows[present]])
+        return own and (present, *own)
+
+    def stored(self, as_shown: bool = True) -> tuple[Images, Treatment]:
+        source, treatment = self.source.stored(as_shown)
+        return Selected(source, self.rows), treatment
+
+
+@dataclass(frozen=True, eq=False)
+class Treated(Images):
+    source: Images
+    treatment: Treatment
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return self.treatment.size_px(self.source.size_px)
+
+    def batches(self, rows: Array) -> Iterator[Batch]:
+        for positions, frames in self.source.batches(rows):
+            yield positions, self.treatment.apply(frames)
+
+    def fingerprint(self, rows: Array) -> tuple[object, ...] | None:
+        own = self.source.fingerprint(rows)
+        return own and (self.treatment, *own)
+
+    def stored(self, as_shown: bool = True) -> tuple[Images, Treatment]:
+        return self.source.stored(as_shown)[0], self.treatment
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +130,10 @@ class Pane(Images):
     @property
     def size_px(self) -> tuple[int, int]:
         return self.whole.size_px[0] // self.count, self.whole.size_px[1]
+
+    def stored(self, as_shown: bool = True) -> tuple[Images, Treatment]:
+        whole, treatment = self.whole.stored(as_shown)
+        return whole, replace(treatment, pane=(self.index, self.count))
 
     def batches(self, rows: Array) -> Iterator[Batch]:
         """Reading the same rows of each pane in turn decodes them once, if they are few enough."""

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field
@@ -19,71 +19,20 @@ from pydantic import Field
 from simeye import formats
 from simeye.arrays import Array
 from simeye.dataset.dataset import CROPPED, Dataset, Unit
-from simeye.dataset.images import ArrayImages, Images, Reduced, area_weights
+from simeye.dataset.images import ArrayImages, Images, Reduced
 from simeye.design.estimators import EstimatorName
-from simeye.design.files import Name, Record, suggestion
-from simeye.design.layout import WHOLE_IMAGE, Crop
-from simeye.design.sensor import Side
+from simeye.design.files import Record, suggestion
 from simeye.errors import InputError
 from simeye.estimators import estimator_class
 from simeye.estimators.base import Estimator, PixelRegressor
-from simeye.sources.cache import CachedReduction
-from simeye.sources.media import FileImages
+from simeye.hardware.model_input import Input
+from simeye.sources.streams import NO_PICTURE, UNMATCHED
 
 MAX_BYTES = 2_000_000_000
 # A moment is unfamiliar when this share of its pixels is outside the range that each had in
 # training, widened at both ends by a part of itself and by a part of the converter's range.
 UNFAMILIAR_SHARE, MARGIN, LEAST_MARGIN = 0.2, 0.25, 0.01
 _DAMAGE = (ValueError, KeyError, IndexError, TypeError, EOFError, RuntimeError, MemoryError)
-
-
-class Input(Record):
-    """One camera as the model takes it. `native_px` is the size of its upright frames."""
-
-    name: Name
-    native_px: tuple[int, int]
-    crop: Crop = WHOLE_IMAGE
-    resolution_px: tuple[Side, Side]
-    eight_bit: bool
-    flip: tuple[Literal[0, 1], ...] = ()  # with the turns, what makes the camera's own upright
-    quarter_turns: int = 0
-
-    @classmethod
-    def of(cls, name: str, images: Images, row: int) -> Self:
-        source = images.source if isinstance(images, Reduced) else images
-        batch = next(source.batches(np.array([row])), None)
-        known = {"name": name, "native_px": source.size_px, "resolution_px": images.size_px}
-        return cls.parse(
-            known | {"eight_bit": bool(batch and batch[1].dtype == np.uint8)}, name
-        ).changed(
-            crop=images.crop if isinstance(images, Reduced) else None,
-            flip=source.flip if isinstance(source, FileImages) else None,
-            quarter_turns=source.quarter_turns if isinstance(source, FileImages) else None,
-        )
-
-    def upright(self, frame: Array) -> Array:
-        return np.rot90(np.flip(frame, self.flip), -self.quarter_turns)
-
-    def require_size(self, size_px: tuple[int, int]) -> None:
-        """Another mode of a camera often has another field of view, so it is not rescaled."""
-        if size_px != self.native_px:
-            raise InputError(
-                "Camera '{}' has {}x{} pixels, but the model was trained on {}x{}.".format(
-                    self.name, *size_px, *self.native_px
-                )
-            )
-
-    def reduced(self, images: Images) -> Images:
-        self.require_size(images.size_px)
-        if (self.resolution_px, self.crop) == (self.native_px, WHOLE_IMAGE):
-            return images
-        return CachedReduction(images, self.resolution_px, self.crop)
-
-    def weights(self, axis: int, pooled: int) -> tuple[slice, Array]:
-        """Crop, reduction and the estimator's own pooling along one axis, as one matrix."""
-        side = self.resolution_px[axis]
-        used, first = area_weights(self.native_px[axis], self.crop[axis], self.crop[axis + 2], side)
-        return used, area_weights(side, 0, 1, pooled)[1] @ first
 
 
 class Header(Record):
@@ -166,8 +115,15 @@ class Model:
     def run(self, data: Dataset) -> tuple[Array, Array, Array]:
         """For every row, labelled or not: gaze, why there is none, and whether it is unfamiliar."""
         sources = zip(self.header.inputs, self.cameras(data.images), strict=True)
-        images = {each.name: each.reduced(data.images[name]) for each, name in sources}
-        data = replace(data, images=images, stacks=(), left_out=np.full(len(data), ""))
+        images = {each.name: each.as_trained(data.images[name]) for each, name in sources}
+        gaze, why_not, unfamiliar = self._run(replace(data, images=images))
+        # The capture knows better than the estimator why a camera has no frame.
+        unpictured = np.isnan(gaze[:, 0]) & np.isin(data.left_out, (NO_PICTURE, UNMATCHED))
+        return gaze, np.where(unpictured, data.left_out, why_not), unfamiliar
+
+    def _run(self, upright: Dataset) -> tuple[Array, Array, Array]:
+        images = {each.name: each.reduced(upright.images[each.name]) for each in self.header.inputs}
+        data = replace(upright, images=images, stacks=(), left_out=np.full(len(upright), ""))
         if self.header.cropped:
             data = replace(data, extras={CROPPED: np.ones(len(data), bool)})
         data = self.estimator.prepare(data)
@@ -188,7 +144,7 @@ class Model:
             pixels = self._pixels([frame[None] for frame in frames], scales)
             return self.estimator.from_pixels(pixels)[0], bool(self._unfamiliar(pixels)[0])
         named = zip(self.header.inputs, frames, strict=True)
-        gaze = self.run(self.unlabelled({i.name: ArrayImages(f[None]) for i, f in named}, 1))[0]
+        gaze = self._run(self.unlabelled({i.name: ArrayImages(f[None]) for i, f in named}, 1))[0]
         return gaze[0], False
 
     def unlabelled(self, images: Mapping[str, Images], count: int) -> Dataset:

@@ -8,7 +8,7 @@ import numpy as np
 from simeye.dataset.dataset import TARGETS, UNREADABLE, Dataset
 from simeye.errors import InputError
 from simeye.sources.media import read_numbers
-from simeye.sources.naneye import Developed
+from simeye.sources.naneye import developed
 from simeye.sources.settings import Screen, Settings
 from simeye.sources.streams import with_labels
 
@@ -62,7 +62,7 @@ def read_invisibleeye(root: Path) -> Dataset:
             problems.append(f"{missing:,} pictures of camera '{name}' are missing")
         absent |= files == ""
         stored = own.images(root, files, np.zeros(len(files), int))
-        images[own.name or name] = Developed(stored, bool(own.bayer))
+        images[own.name or name] = developed(stored, own.bayer)
     labels, unit = screen.labels(np.concatenate(places) * screen.mm_per_px(root))
     data = Dataset(
         images=images,

@@ -1,11 +1,12 @@
 """Frames in image and video files."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import cast
 
@@ -18,10 +19,13 @@ from av.video.reformatter import VideoReformatter
 from simeye.arrays import Array
 from simeye.dataset.dataset import groups_of
 from simeye.dataset.images import Batch, Images
+from simeye.dataset.treatment import Treatment
 from simeye.errors import InputError
 from simeye.sources import cache
 
 VIDEO_SUFFIXES = frozenset({".avi", ".mp4", ".mov", ".mkv", ".webm", ".mjpeg", ".m4v", ".h264"})
+# Up to this many pictures in a row that have another size are damage; more is another camera mode.
+ODD_PICTURES = 2
 _WITHOUT_DISPLAY_TIMES = ("avi", "h264")
 _PGM_HEADER = re.compile(rb"P[25](?:(?:\s|#[^\n]*\n)+(\d+)){3}")
 
@@ -131,7 +135,7 @@ def glimpses(path: Path, how_many: int) -> Iterator[Array]:
             video.seek(int((video.start_time or 0) + share * (video.duration or 0)))
             frame = next(video.decode(video=0), None)
             if frame is not None:
-                yield frame.to_ndarray(format="gray")
+                yield _display(frame)(frame.to_ndarray(format="gray"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,51 +145,59 @@ class FileImages(Images):
     folder: Path
     files: Array  # relative to the folder; empty where a row has no picture
     frames: Array  # within a video
-    flip: tuple[int, ...] = ()  # image axes to reverse
-    quarter_turns: int = 0  # clockwise, after the flip
+    as_shown: bool = True  # turned as a video asks players to, as a phone's does
 
     @cached_property
     def size_px(self) -> tuple[int, int]:
-        for name in filter(None, dict.fromkeys(self.files.tolist())):
-            path = self.folder / name
-            frame = next(video_frames(path), None) if is_video(name) else None
-            image = frame[1].to_ndarray(format="gray") if frame else read_image(path)
-            if image is not None:
-                height, width = self._upright(image).shape
-                return width, height
-        raise InputError(
-            f"{self.folder / self.files[0]}: cannot be read, nor can the rest of its camera."
-        )
+        """That of most of the first few pictures, since damage can change one's size."""
+        names = filter(None, dict.fromkeys(self.files.tolist()))
+        pictures = chain.from_iterable(map(self._pictures, names))
+        sizes = Counter(image.shape for _, image in islice(pictures, 2 * ODD_PICTURES + 1))
+        if not sizes:
+            raise InputError(
+                f"{self.folder / self.files[0]}: cannot be read, nor can the rest of its camera."
+            )
+        height, width = sizes.most_common(1)[0][0]
+        return width, height
 
     def fingerprint(self, rows: Array) -> tuple[object, ...]:
         names, codes = self._distinct(rows)
         stamps = [cache.stamp(self.folder / name) if name else None for name in names]
-        return stamps, codes, self.frames[rows], self.flip, self.quarter_turns, self.size_px
+        return stamps, codes, self.frames[rows], self.as_shown, self.size_px
+
+    def stored(self, as_shown: bool = True) -> tuple[Images, Treatment]:
+        return self if as_shown else replace(self, as_shown=False), Treatment()
 
     def batches(self, rows: Array) -> Iterator[Batch]:
         positions: list[int] = []
         images: list[Array] = []
-        names, codes = self._distinct(rows)
-        size, batch_size = self.size_px, self.batch_size
-        for name, same_file in zip(names, groups_of(codes), strict=False):
-            for index, stored in self._from_file(name, self.frames[rows[same_file]]):
-                image = self._upright(stored)
-                if image.shape[::-1] != size:
-                    raise InputError(
-                        f"{self.folder / name}: is {image.shape[1]}x{image.shape[0]}, but that "
-                        "camera's first picture is {}x{}. Resize them alike.".format(*size)
-                    )
+        batch_size = self.batch_size
+        for same_picture, image in self._sound_pictures(rows):
+            for position in same_picture.tolist():
                 if images and (len(images) == batch_size or image.dtype != images[0].dtype):
                     yield np.array(positions), np.stack(images)
                     positions, images = [], []
-                positions.append(same_file[index])
+                positions.append(position)
                 images.append(image)
         if images:
             yield np.array(positions), np.stack(images)
 
-    def _upright(self, image: Array) -> Array:
-        flipped = np.flip(image, self.flip) if self.flip else image
-        return np.rot90(flipped, -self.quarter_turns) if self.quarter_turns else flipped
+    def _sound_pictures(self, rows: Array) -> Iterator[tuple[Array, Array]]:
+        """Each picture that these rows name, after their positions."""
+        names, codes = self._distinct(rows)
+        odd = 0
+        for name, same_file in zip(names, groups_of(codes), strict=False):
+            for indices, image in self._from_file(name, self.frames[rows[same_file]]):
+                odd = 0 if image.shape[::-1] == self.size_px else odd + 1
+                if odd > ODD_PICTURES:
+                    raise InputError(
+                        f"{self.folder / name}: is {image.shape[1]}x{image.shape[0]}, but that "
+                        "camera's first pictures are {}x{}. Resize them alike.".format(
+                            *self.size_px
+                        )
+                    )
+                if not odd:
+                    yield same_file[indices], image
 
     def _distinct(self, rows: Array) -> tuple[list[str], Array]:
         """The files in order of first use, and each row's place among them."""
@@ -193,21 +205,40 @@ class FileImages(Images):
         codes = [seen.setdefault(name, len(seen)) for name in self.files[rows].tolist()]
         return list(seen), np.array(codes, int)
 
-    def _from_file(self, name: str, frames: Array) -> Iterator[tuple[int, Array]]:
+    def _from_file(self, name: str, frames: Array) -> Iterator[tuple[Array, Array]]:
         """Videos are decoded in sequence: seeking lands on the wrong frame when the rate varies."""
-        if not is_video(name):
-            image = read_image(self.folder / name)
-            yield from ((index, image) for index in range(len(frames)) if image is not None)
-            return
         order = np.argsort(frames, kind="stable")
-        wanted, converter = frames[order], VideoReformatter()
-        for number, frame in video_frames(self.folder / name, wanted):
+        wanted = frames[order] if is_video(name) else np.zeros_like(frames)
+        for number, image in self._pictures(name, wanted):
             first, end = wanted.searchsorted(number), wanted.searchsorted(number, "right")
-            if end > first:
-                image = _luminance(frame, converter)
-                yield from ((index, image) for index in order[first:end].tolist())
-            if end == len(wanted):
+            yield order[first:end], image
+
+    def _pictures(self, name: str, wanted: Array | None = None) -> Iterator[tuple[int, Array]]:
+        """A file's pictures with their numbers: all, or those in `wanted`, which is sorted."""
+        if not is_video(name):
+            if (image := read_image(self.folder / name)) is not None:
+                yield 0, image
+            return
+        converter, display = VideoReformatter(), None
+        needed = None if wanted is None else set(wanted.tolist())
+        for number, frame in video_frames(self.folder / name, wanted):
+            display = display or (_display(frame) if self.as_shown else np.asarray)
+            if needed is None or number in needed:
+                yield number, display(_luminance(frame, converter))
+            if wanted is not None and number >= wanted[-1]:
                 return
+
+
+def _display(frame: av.VideoFrame) -> Callable[[Array], Array]:
+    """What a player does to a video's pictures, by its display matrix: turns and mirrors."""
+    stored = frame.side_data.get("DISPLAYMATRIX")
+    if stored is None:
+        return np.asarray
+    # A stored (x, y) is shown at (x, y) @ matrix.
+    matrix = np.frombuffer(cast(bytes, stored), np.int32).reshape(3, 3)[:2, :2]
+    on_its_side = abs(matrix[0, 1]) > abs(matrix[0, 0])
+    across, down = np.where((matrix[::-1] if on_its_side else matrix).diagonal() < 0, -1, 1)
+    return lambda image: (image.T if on_its_side else image)[::down, ::across]
 
 
 def _luminance(frame: av.VideoFrame, converter: VideoReformatter) -> Array:

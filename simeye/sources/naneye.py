@@ -2,17 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
 
-import cv2
 import numpy as np
 
 from simeye.arrays import Array
 from simeye.dataset.dataset import NO_LABELS, Dataset
-from simeye.dataset.images import Batch, Images
+from simeye.dataset.images import Treated
 from simeye.errors import InputError
 from simeye.sources import media
 from simeye.sources.settings import CameraSettings, Settings
@@ -23,42 +20,24 @@ SIZES_PX = {(250, 250), (249, 250), (250, 249), (320, 320)}  # NanEye 2D; NanEye
 BORDER_PX = 2  # holds the test pixels and the dead columns; even, to keep the Bayer phase
 RATES_FPS = (15.0, 66.0)  # the 2D runs at 43 to 62 with its supply voltage, and the C slower
 MOSAIC_CONTRAST = 0.06  # between the four Bayer sites' means; mono frames measure under 0.02
+JUDGED_FRAMES = 3  # a mosaic is judged from the first of these that can be read
 _FRAME = re.compile(r"(.*?)(\d+)\)?\.(pgm|png)", re.IGNORECASE)
 _VIEWER = re.compile(r"(?:raw|processed)_sen\[?(\d+)\]?.*", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?")
 
 
-@dataclass(frozen=True, eq=False)
-class Developed(Images):
-    """A NanEye's frames without their border, and with a Bayer mosaic turned to luminance."""
+def developed(images: Treated, bayer: bool | None, pictured: Array | None = None) -> Treated:
+    """A NanEye's frames without their border, and with a Bayer mosaic turned to luminance.
 
-    source: Images
-    bayer: bool
-
-    @classmethod
-    def of(cls, source: Images, bayer: bool | None) -> Self:
-        if bayer is None:
-            first = np.nan_to_num(cls(source, False).read(np.zeros(1, int))[0])
-            sites = [first[row::2, column::2].mean() for row in (0, 1) for column in (0, 1)]
-            bayer = bool(np.ptp(sites) > MOSAIC_CONTRAST * np.mean(sites))
-        return cls(source, bayer)
-
-    @property
-    def size_px(self) -> tuple[int, int]:
-        width, height = self.source.size_px
-        return width - 2 * BORDER_PX, height - 2 * BORDER_PX
-
-    def fingerprint(self, rows: Array) -> tuple[object, ...] | None:
-        own = self.source.fingerprint(rows)
-        return own and ("developed", self.bayer, *own)
-
-    def batches(self, rows: Array) -> Iterator[Batch]:
-        for positions, frames in self.source.batches(rows):
-            inner = frames[:, BORDER_PX:-BORDER_PX, BORDER_PX:-BORDER_PX]
-            if self.bayer:
-                # A quarter red, half green and a quarter blue at every site, however it is flipped.
-                inner = np.stack([cv2.GaussianBlur(frame, (3, 3), 0) for frame in inner])
-            yield positions, inner
+    Unless `bayer` says which, that is judged from the first of the rows in `pictured`.
+    """
+    cut = Treated(images.source, replace(images.treatment, border_px=BORDER_PX))
+    if bayer is None and pictured is not None:
+        frames = cut.read(pictured[:JUDGED_FRAMES])
+        first = frames[np.isnan(frames[:, 0, 0]).argmin()]
+        sites = [first[row::2, column::2].mean() for row in (0, 1) for column in (0, 1)]
+        bayer = np.ptp(sites) > MOSAIC_CONTRAST * np.mean(sites)
+    return Treated(cut.source, replace(cut.treatment, bayer=bool(bayer)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,7 +142,8 @@ def _numbered(folder: Path, camera: _Camera, own: CameraSettings, problems: list
             problems.append(
                 f"{missing:,} numbers are missing from the series of {camera.first.name}"
             )
-    images = Developed.of(own.images(folder, np.array(files, object), frames), own.bayer)
+    stored = own.images(folder, np.array(files, object), frames)
+    images = developed(stored, own.bayer, np.arange(len(files)))
     return Stream(images, np.ones(len(files), bool), (numbers - numbers[0]).astype(float))
 
 

@@ -133,7 +133,9 @@ def _camera(
     numbers = np.nan_to_num(frames).clip(0, 2**31).astype(int)
     images = own.images(folder, np.where(absent, "", files), numbers)
     is_raw = files[~absent][0].lower().endswith(".pgm") and images.size_px in naneye.SIZES_PX
-    return naneye.Developed.of(images, own.bayer) if is_raw else images, absent
+    return naneye.developed(
+        images, own.bayer, np.flatnonzero(~absent)
+    ) if is_raw else images, absent
 
 
 def _marker_labels(table: Table, settings: Settings, problems: list[str]) -> tuple[Array, Unit]:

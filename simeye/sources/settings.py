@@ -9,6 +9,8 @@ from pydantic import Field, model_validator
 from simeye import formats
 from simeye.arrays import Array
 from simeye.dataset.dataset import Unit
+from simeye.dataset.images import Treated
+from simeye.dataset.treatment import Treatment
 from simeye.design import geometry
 from simeye.design.files import AnyCase, Name, Pair, Positive, Record, read_toml, suggestion
 from simeye.design.intrinsics import Intrinsics
@@ -76,9 +78,14 @@ class CameraSettings(Record):
     turn_deg: Literal[0, 90, 180, 270] = 0  # clockwise, after the flip
     bayer: bool | None = None  # of a NanEye; judged from its first picture by default
 
-    def images(self, folder: Path, files: Array, frames: Array, flip: str = "none") -> FileImages:
+    def images(self, folder: Path, files: Array, frames: Array, flip: str = "none") -> Treated:
         """`flip` is what the device needs, unless the settings say otherwise."""
-        return FileImages(folder, files, frames, _FLIP_AXES[self.flip or flip], self.turn_deg // 90)
+        treatment = Treatment(
+            flip=_FLIP_AXES[self.flip or flip],
+            quarter_turns=self.turn_deg // 90,
+            stated=bool(self.model_fields_set & {"flip", "turn_deg"}),
+        )
+        return Treated(FileImages(folder, files, frames), treatment)
 
 
 class Settings(Record):

@@ -96,6 +96,12 @@ def period_s(time_s: Array) -> float:
     return float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
 
 
+def is_steady(time_s: Array) -> bool:
+    """Whether frames come at one rate, with none dropped."""
+    period = period_s(time_s)
+    return bool((np.abs(np.diff(time_s) - period) < period / 2).all())
+
+
 def sound_times(time_s: Array, name: str, problems: list[str]) -> Array:
     """With lone faults mended, and NaN for zeros and for times that a clock passed twice."""
     times = np.where(np.isfinite(time_s), time_s, np.nan)

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import onnxruntime
 import pytest
+from sources import devices
 from typer.testing import CliRunner
 
 from simeye import Camera, InputError, Layout
@@ -140,13 +141,29 @@ def test_frames_unlike_training_are_flagged(tmp_path, capture, saved):
         (tmp_path / name).write_bytes((capture / name).read_bytes())
     (tmp_path / "capture.toml").write_text('[camera.a]\nflip = "both"')
     _, rows, summary = predicted(saved, capture=tmp_path)
-    assert rows[0]["unfamiliar"] == "1" and "cannot be trusted" in summary.notes[0]
+    assert rows[0]["unfamiliar"] == "1" and "cannot be trusted" in summary.notes[-1]
 
 
 def test_live_cameras_give_gaze_until_the_time_is_up(saved, monkeypatch):
+    showing(monkeypatch, picture("a", (3, -4)), np.flip(picture("b", (3, -4))))
+    gaze, rows, _ = predicted(saved, cameras={"a": 0, "b": "1"}, seconds=0.2)
+    assert gaze == pytest.approx(np.tile([3, -4], (len(rows), 1)), abs=0.5)
+    assert (np.diff([float(row["time_s"]) for row in rows]) > 0).all() and rows
+
+
+def trained_on(folder, **options):
+    """A nearest-neighbour model, and what it says of its own capture."""
+    model = train(capture=folder, out=folder / "m", estimator="knn", workers=1, **options).file
+    return model, predicted(model, capture=folder)[0]
+
+
+def showing(monkeypatch, *frames):
+    """Live cameras, by number, that each show one frame and can be opened once."""
+    free = dict(enumerate(frames))
+
     class Still:
         def __init__(self, number):
-            self.frame = np.flip(picture("ab"[number], (3, -4)), (0, 1) * number)
+            self.frame = free.pop(number)
 
         def read(self):
             time.sleep(0.01)
@@ -155,9 +172,66 @@ def test_live_cameras_give_gaze_until_the_time_is_up(saved, monkeypatch):
         get = release = lambda *_: 0
 
     monkeypatch.setattr(cv2, "VideoCapture", Still)
-    gaze, rows, _ = predicted(saved, cameras={"a": 0, "b": "1"}, seconds=0.2)
-    assert gaze == pytest.approx(np.tile([3, -4], (len(rows), 1)), abs=0.5)
-    assert (np.diff([float(row["time_s"]) for row in rows]) > 0).all() and rows
+
+
+def test_a_capture_that_does_not_say_which_way_up_is_turned_as_in_training(
+    tmp_path, capture, saved
+):
+    for name in ("a.avi", "b.avi", "labels.csv"):
+        (tmp_path / name).write_bytes((capture / name).read_bytes())
+    gaze, _, summary = predicted(saved, capture=tmp_path)
+    assert (
+        gaze == pytest.approx(GAZE, abs=0.5)
+        and "'b' is flipped and turned as in" in summary.notes[0]
+    )
+
+
+def test_free_running_videos_give_what_their_recording_gives(tmp_path):
+    """The right camera is stored upside down, is faster, and stalls for two seconds."""
+    devices.write_core(tmp_path)
+    times = np.arange(0.01, 9, 1 / 31)
+    times = times[(times < 3.5) | (times > 5.5)]
+    frames = devices.eyes("right")[devices.dwelling(times)]
+    devices.write_video(tmp_path / "eye0.mp4", frames[:, ::-1, ::-1], times)
+    np.save(tmp_path / "eye0_timestamps.npy", times + 500)
+    model, expected = trained_on(tmp_path)
+    videos = {"left": tmp_path / "eye1.mp4", "right": tmp_path / "eye0.mp4"}
+    gaze, rows, _ = predicted(model, cameras=videos)
+    np.testing.assert_allclose(gaze, expected, atol=0.01)
+    assert np.isnan(expected[107:163]).all() and rows[135]["left_out"] == "a camera dropped frames"
+    assert expected[255] == pytest.approx(devices.GAZES_DEG[8], abs=0.1)
+
+
+def test_a_naneyes_border_and_mosaic_go_as_in_training_from_any_source(tmp_path, monkeypatch):
+    mosaic = np.tile([[1.0, 0.8], [0.5, 1.0]], (125, 125))
+    frames = [np.uint8(cv2.resize(picture("a", gaze), (250, 250)) * mosaic) for gaze in GAZE[:20]]
+    for suffix in ("pgm", "png"):  # only the first is taken for a NanEye's by the reader
+        lines = ["camera.a,yaw_deg,pitch_deg,session"]
+        for n, frame in enumerate(frames):
+            cv2.imwrite(str(tmp_path / f"{n}.{suffix}"), frame)
+            lines.append(f"{n}.{suffix},{GAZE[n, 0]},{GAZE[n, 1]},{n % 2}")
+        (tmp_path / f"{suffix}.csv").write_text("\n".join(lines))
+    (tmp_path / "capture.toml").write_text("camera.a.turn_deg = 90")
+    result = train(capture=tmp_path / "pgm.csv", out=tmp_path / "m", estimator="knn", workers=1)
+    stored, png = (Recording.open(tmp_path / f"{s}.csv").data.images["a"] for s in ("pgm", "png"))
+    (camera,), rows = Model.load(result.file).header.inputs, np.arange(2)
+    np.testing.assert_array_equal(camera.as_trained(png).read(rows), stored.read(rows))
+    np.testing.assert_allclose(camera.upright(frames[1]) / 255, stored.read(rows)[1], atol=1e-6)
+    showing(monkeypatch, frames[7])
+    live = predicted(result.file, cameras={"a": 0}, seconds=0.02)[0][0]
+    assert live == pytest.approx(
+        predicted(result.file, capture=tmp_path / "pgm.csv")[0][7], abs=0.01
+    )
+
+
+def test_neons_one_picture_is_parted_for_both_eyes(tmp_path, monkeypatch):
+    model, expected = trained_on(devices.write_companion(tmp_path, parts=(1,)), split="random")
+    video = tmp_path / "Neon Sensor Module v1 ps1.mp4"
+    gaze = predicted(model, cameras={"left": video, "right": video})[0]
+    np.testing.assert_allclose(gaze, expected, atol=0.01)
+    showing(monkeypatch, np.hstack([devices.eyes(eye)[2] for eye in ("left", "right")]))
+    live = predicted(model, cameras={"left": 0, "right": 0}, seconds=0.02)[0][0]
+    assert live == pytest.approx(devices.GAZES_DEG[2], abs=1)
 
 
 def test_several_people_need_a_choice(tmp_path, capture):

@@ -88,5 +88,5 @@ def test_other_pictures_are_not_taken_for_a_naneye(tmp_path):
 def test_real_frames_keep_their_levels(samples):
     assert inspect(samples / "naneye-2d").resolution_px == {"Laser1image": (246, 246)}
     images = open_dataset(samples / "naneye-c" / "darks").images["frame"]
-    assert not images.bayer
+    assert not images.treatment.bayer
     assert images.read(np.arange(2)).mean() * 1023 == pytest.approx(131.5, abs=0.5)

@@ -103,9 +103,10 @@ class Device(ABC):
         return with_labels(data, labels, source, target=target, unit="deg" if lens else "px")
 
     def _marker(self, surely: bool) -> tuple[Track, bool] | None:
-        if self.scene is None or not isinstance(self.scene.images, FileImages):
+        if self.scene is None or self.scene.images is None:
             return None
-        if not surely and not scene.shows_marker(self.scene.images):
+        files = self.scene.images.stored()[0]
+        if not surely and not (isinstance(files, FileImages) and scene.shows_marker(files)):
             return None
         rows = np.flatnonzero(self.scene.present)
         pixels = scene.marker_pixels(self.scene.images, rows)
