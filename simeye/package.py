@@ -4,9 +4,9 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parent
 # A wheel carries the data folders inside the package; a checkout has them beside it.
-SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
+SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent
 
 
 @cache
@@ -14,6 +14,6 @@ def code_digest(*packages: str) -> str:
     """A hash of the named sub-packages' source, so that nothing cached outlives its code."""
     digest = hashlib.sha256()
     for package in packages:
-        for path in sorted((_PACKAGE / package).rglob("*.py")):
+        for path in sorted((PACKAGE / package).rglob("*.py")):
             digest.update(path.read_text(encoding="utf-8").encode())
     return digest.hexdigest()[:12]

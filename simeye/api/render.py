@@ -15,7 +15,8 @@ from simeye.dataset import shards
 from simeye.design.rig import Rig
 from simeye.errors import InputError
 from simeye.evaluation import buildability
-from simeye.evaluation.cluster import model_digest, start_workers
+from simeye.evaluation.cluster import start_workers
+from simeye.evaluation.identity import installation_digest
 from simeye.render.tracer import PARTS
 from simeye.render.truth import PUPIL_STATES
 from simeye.results.journal import journal
@@ -83,7 +84,7 @@ def render_dataset(
 
     request = {"layout": design.toml(), "meshes": [mesh.digest for mesh in design.frame.meshes]}
     request |= {"options": options.model_copy(update={"workers": None}).model_dump_json()}
-    with journal(out, request | {"format": format, "code": model_digest()}) as done:
+    with journal(out, request | {"format": format, "code": installation_digest()}) as done:
         todo = [index for index in range(len(spans)) if index not in done]
         samples = sum(math.prod(c.view.grid.size_px) for c in simulator.cameras(design).values())
         frames_left = sum(spans[index][1].stop - spans[index][1].start for index in todo)

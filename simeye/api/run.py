@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from simeye import storage
 from simeye.api.evaluate import capture_notes
 from simeye.api.options import ConditionsLike, Options
 from simeye.dashboard.report import study_report
@@ -80,10 +79,7 @@ def run(
     proposer = (Swept if study.sweep else Sampled)(study, stages.recording)
     with open_store(out) as store:
         folder.claim(store, study, stages.recording.digest() if stages.recording else None)
-        asked_before = store.facts().get("trials", 0)
-        proposer.total = max(proposer.total, asked_before)
-        store.note(trials=proposer.total)
-        (out / folder.SUMMARY_FILE).unlink(missing_ok=True)
+        proposer.total = folder.planned(store, proposer.total)
         progress(Progress(f"Expect {forecast(stages, proposer.total)}", 0, 0))
         with start_workers(workers, scheduler) as pool:
             driver = Driver(stages, store, pool, progress)
@@ -97,13 +93,11 @@ def run(
                 costs, store.scores(CHOOSING), reported, search.objectives, search.error
             ),
         )
-        storage.write(
-            out / folder.REPORT_FILE, study_report(out, study, summary, screened, stages.recording)
-        )
+        report = study_report(store.folder, study, summary, screened, stages.recording)
+        folder.publish(store, folder.REPORT_FILE, report)
         if isinstance(proposer, Sampled):
-            proposer.export(out / "optuna.sqlite")
-        folder.write_summary(out, summary)
-    return summary
+            folder.publish(store, "optuna.sqlite", proposer.exported())
+        return folder.write_summary(store, summary)
 
 
 def _experiment(
@@ -119,8 +113,7 @@ def _experiment(
     recording = experiment.sources.recording
     with open_store(out) as store:
         folder.claim(store, study, content_digest(recording) if recording else None)
-        store.note(trials=len(experiment.points))
-        (out / folder.SUMMARY_FILE).unlink(missing_ok=True)
+        folder.planned(store, len(experiment.points))
         with start_workers(workers, scheduler) as pool:
             trials, scores = measure(experiment, store, pool, progress)
         findings = Findings(study.sweep, trials, scores)
@@ -132,6 +125,5 @@ def _experiment(
             published=findings.comparisons(recording.data.format if recording else None),
             skipped=experiment.skipped,
         )
-        storage.write(out / folder.REPORT_FILE, sweep_report(summary, findings, not recording))
-        folder.write_summary(out, summary)
-    return summary
+        folder.publish(store, folder.REPORT_FILE, sweep_report(summary, findings, not recording))
+        return folder.write_summary(store, summary)

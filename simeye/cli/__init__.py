@@ -1,9 +1,10 @@
-"""The command line. Exit status: 0 for success, 2 for bad input, 130 after Ctrl-C."""
+"""The command line. Exit status: 0 for success, 2 for bad input, 70 for a bug, 130 after Ctrl-C."""
 
 import atexit
 import gc
 import os
 import sys
+import traceback
 
 from simeye.errors import InputError
 
@@ -25,3 +26,7 @@ def main() -> None:
             message = f"{error.filename}: {error.strerror}."
         print(f"Error: {message}", file=sys.stderr)
         sys.exit(2)
+    except Exception:  # the usual status of 1 would read as a missed --max-error
+        traceback.print_exc()
+        print("This is a bug in simeye, and not in your input. Please report it.", file=sys.stderr)
+        sys.exit(70)

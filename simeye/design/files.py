@@ -163,10 +163,13 @@ class Document(Record):
         finally:
             _being_read.reset(token)
 
+    @property
+    def is_shipped(self) -> bool:
+        return self.name in self.names() and self == self.shipped(self.name)
+
     def reference(self) -> str | dict[str, Any]:
         """How another file names this record: by bare name if shipped, or else written out."""
-        is_shipped = self.name in self.names() and self == self.shipped(self.name)
-        return self.name if is_shipped else self.table()
+        return self.name if self.is_shipped else self.table()
 
     def toml(self) -> str:
         return tomli_w.dumps(formats.DESIGN.stamped(self.table()))

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from simeye.design.layout import Layout
 from simeye.errors import InputError
-from simeye.package import code_digest
+from simeye.evaluation.identity import installation_digest
 
 if TYPE_CHECKING:
     from distributed import Client
 
 Result = TypeVar("Result")
-MODEL_PACKAGES = ("design", "dataset", "eye", "render", "estimators", "sources", "evaluation")
 MAX_DEFAULT_WORKERS = 16
 _LEAVE_CTRL_C_TO_THE_DRIVER = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
@@ -26,11 +25,6 @@ def cores() -> int:
     from dask.system import CPU_COUNT  # which heeds a container's limit
 
     return min(CPU_COUNT, MAX_DEFAULT_WORKERS)
-
-
-def model_digest() -> str:
-    """Differs between any two versions of simeye that could give different numbers."""
-    return code_digest(*MODEL_PACKAGES)
 
 
 class Workers:
@@ -65,7 +59,9 @@ class DaskWorkers(Workers):
             return self.submit(pickle.loads, pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
 
     def submit(self, function: Callable[..., Result], *arguments: Any) -> "Future[Result]":
-        future = self.client.submit(_on_worker, model_digest(), function, *arguments, pure=False)
+        future = self.client.submit(
+            _on_worker, installation_digest(), function, *arguments, pure=False
+        )
         return cast("Future[Result]", future)
 
     def first_done(self, futures: list["Future[Any]"]) -> list["Future[Any]"]:
@@ -77,7 +73,7 @@ class DaskWorkers(Workers):
 
 
 def _on_worker(digest: str, function: Callable[..., Result], *arguments: Any) -> Result:
-    if digest != model_digest():
+    if digest != installation_digest():
         raise InputError(
             "A worker runs another version of simeye. Install the same one everywhere."
         )
@@ -87,14 +83,10 @@ def _on_worker(digest: str, function: Callable[..., Result], *arguments: Any) ->
 def _explained(function: Callable[..., Result], *arguments: Any) -> Result:
     try:
         return function(*arguments)
-    except (InputError, OSError):
-        raise
     except Exception as error:
         subject = next((f" on {a.name}" for a in arguments if isinstance(a, Layout)), "")
-        raise InputError(
-            f"{function.__qualname__} failed{subject}: {type(error).__name__}: {error}. "
-            "Finished work is saved."
-        ) from error
+        error.add_note(f"In {function.__qualname__}{subject}. Finished work is saved.")
+        raise
 
 
 @contextmanager
@@ -144,6 +136,9 @@ def start_workers(
             "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 1 << 29,
             "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1 << 25,
             "distributed.worker.profile.enabled": False,
+            # The HTTP servers cannot be turned off, and have no TLS, so they are left empty.
+            "distributed.scheduler.http.routes": [],
+            "distributed.worker.http.routes": [],
             "distributed.admin.system-monitor.gil.enabled": False,
         }
         try:
@@ -153,6 +148,8 @@ def start_workers(
                     n_workers=count or cores(),
                     threads_per_worker=1,
                     host="127.0.0.1",
+                    protocol="tls://",
+                    security=True,  # throwaway keys, so other users of the machine cannot send code
                     dashboard_address="127.0.0.1:0",
                     scheduler_kwargs={"dashboard": False},
                     memory_limit=0,

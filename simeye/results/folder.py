@@ -1,10 +1,12 @@
 """The files of a study folder, and the rule that a folder holds exactly one study."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib import metadata
-from pathlib import Path
+from itertools import chain, count
+from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar
 
 from simeye import formats, storage
@@ -13,7 +15,7 @@ from simeye.design.layout import Layout
 from simeye.design.study import Study
 from simeye.design.sweep import PRESENTATION
 from simeye.errors import InputError
-from simeye.evaluation.cluster import model_digest
+from simeye.evaluation.identity import model_digest, shipped_parts
 from simeye.evaluation.scoring import Score
 from simeye.results.recommendation import judged
 from simeye.results.records import Design, Summary, Trial
@@ -77,6 +79,7 @@ def claim(store: Store, study: Study, data_digest: str | None) -> None:
     identity = resolved.table() | {
         "source": {"content": data_digest},
         "simeye code": model_digest(),
+        "shipped": shipped_parts(study),
     }
     identity["search"] = search.model_dump(mode="json", exclude={"trials"})
     if resolved.sweep:  # figures and published values may change, and are drawn anew
@@ -97,7 +100,34 @@ def claim(store: Store, study: Study, data_digest: str | None) -> None:
     frames: list[Frame] = [study.frame, *(layout.frame for layout in swept)]
     for mesh in {mesh for frame in frames for mesh in frame.meshes}:
         storage.write(store.folder / MESHES / _mesh_name(mesh), mesh.content)
-    storage.write(store.folder / STUDY_FILE, resolved.toml())
+    publish(store, STUDY_FILE, resolved.toml())
+
+
+def publish(store: Store, name: str, content: storage.Content) -> str:
+    """Writes one of the folder's files and gives its name. A file that the user changed is kept,
+    and the new one goes beside it."""
+    written, beside = (store.facts().get(fact, {}) for fact in ("written", "beside"))
+    content, path = storage.as_bytes(content), PurePosixPath(name)
+    ours = {*written.get(name, ()), _digest(content)}
+    names = chain([name], (str(path.with_stem(f"{path.stem}-{n}")) for n in count(2)))
+    for used in names:
+        file = store.folder / used
+        if not file.exists() or (file.is_file() and _digest(file.read_bytes()) in ours):
+            break
+    store.note(written=written | {name: sorted(ours)}, beside=beside | {name: used})
+    storage.write(file, content)
+    return used
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def planned(store: Store, asked: int) -> int:
+    """The total to run to. It may be lowered as far as the last one that was finished."""
+    finished = (store.folder / SUMMARY_FILE).is_file() and store.facts().get("finished", 0)
+    store.note(trials=max(asked, finished))
+    return max(asked, finished)
 
 
 def _differences(old: Any, new: Any, path: str = "") -> Iterator[str]:
@@ -118,18 +148,15 @@ def write_results(
     """Writes the layouts and trials.csv. The summary, which marks the end, is left to the caller."""
     front = []
     for trial in (trial for trial in trials if trial.number in reported):
-        path, score, cost = (
-            f"{LAYOUTS}/trial-{trial.number:04d}.toml",
-            reported[trial.number],
-            trial.cost,
-        )
-        storage.write(store.folder / path, portable(layout_of(trial, store.folder)).toml())
+        score, cost = reported[trial.number], trial.cost
+        layout = portable(layout_of(trial, store.folder))
+        path = publish(store, f"{LAYOUTS}/trial-{trial.number:04d}.toml", layout.toml())
         costs = (cost.cameras, cost.pixels, cost.data_rate_kbit_s, cost.power_mw)
         errors = (score.error, score.chance, score.evidence)
         front.append(
             Design(path, trial.number, *costs, *errors, cost.price, judged(score, "worst"))
         )
-    storage.write(store.folder / TRIALS_FILE, _trials_csv(trials, reported))
+    publish(store, TRIALS_FILE, _trials_csv(trials, reported))
     under = ", ".join(
         dict.fromkeys(t.params.get("conditions", study.conditions.name) for t in trials)
     )
@@ -151,8 +178,17 @@ def write_results(
     )
 
 
-def write_summary(folder: Path, summary: Summary) -> None:
-    storage.write(folder / SUMMARY_FILE, formats.as_text(summary))
+def write_summary(store: Store, summary: Summary) -> Summary:
+    """Marks the end. The summary of an earlier, shorter run stands until then."""
+    kept = tuple(
+        f"{name} holds changes of yours and is kept; the study's own is {used}"
+        for name, used in store.facts().get("beside", {}).items()
+        if used != name
+    )
+    summary = replace(summary, notes=(*summary.notes, *kept))
+    store.note(finished=summary.trials)
+    storage.write(store.folder / SUMMARY_FILE, formats.as_text(summary))
+    return summary
 
 
 def read_summary(folder: str | Path) -> Summary:

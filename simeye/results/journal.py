@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from simeye import storage
 from simeye.errors import InputError
 
-FOLDER, REQUEST_FILE = "unfinished", "request.json"
+FOLDER, REQUEST_FILE = ".simeye-unfinished", "request.json"
 
 
 class Journal:

@@ -100,8 +100,9 @@ class StudyReader:
         with self._one_at_a_time:
             state = None
             try:
-                finished = self._path.with_name(SUMMARY_FILE).exists()
-                state = (self._stamp(), finished)
+                summary = self._path.with_name(SUMMARY_FILE)
+                finished = summary.exists()
+                state = (self._stamp(), finished and summary.stat().st_mtime_ns)
                 if state != self._seen:
                     self._latest, self._seen = self._caught_up(self._latest, finished), state
             except (OSError, sqlite3.Error) as error:
@@ -124,16 +125,18 @@ class StudyReader:
         # Scores come before trials, so that every score's trial is there.
         stages = dict(self._rows("SELECT stage, count(*) FROM scores GROUP BY stage"))
         reported = old.reported
-        if stages.get(REPORTING, 0) != len(reported):
+        if finished or stages.get(REPORTING, 0) != len(reported):
             reported = self.scores(REPORTING)
+        trials, summary = self._with_new(old.trials), read_summary(folder) if finished else None
+        if summary and summary.trials == facts.get("trials", summary.trials):
+            # What a longer run left behind, and the finalists of a shorter one, do not count.
+            trials = {number: trial for number, trial in trials.items() if number < summary.trials}
+            reported = {design.number: reported[design.number] for design in summary.front}
+        else:
+            summary = None
+        changed_s = self._path.stat().st_mtime
         return Snapshot(
-            folder,
-            facts,
-            self._with_new(old.trials),
-            stages.get(CHOOSING, 0),
-            reported,
-            read_summary(folder) if finished else None,
-            self._path.stat().st_mtime,
+            folder, facts, trials, stages.get(CHOOSING, 0), reported, summary, changed_s
         )
 
     def _with_new(self, known: dict[int, Trial]) -> dict[int, Trial]:

@@ -13,7 +13,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
-from simeye import formats
+from simeye import formats, storage
 from simeye.errors import InputError
 from simeye.evaluation.scoring import Frames, Score
 from simeye.results.records import Trial
@@ -26,6 +26,8 @@ CREATE TABLE IF NOT EXISTS scores (
     stage TEXT, number INTEGER, score TEXT NOT NULL, frames BLOB NOT NULL, PRIMARY KEY (stage, number)
 );
 """
+_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"
+_IDENTITY = "SELECT 1 FROM facts WHERE name = 'identity'"
 _TRIAL = TypeAdapter(Trial)
 _SCORE_PARTS = {
     name: TypeAdapter(Score.__annotations__[name]) for name in ("error", "chance", "evidence")
@@ -81,13 +83,30 @@ class Store:
             )
 
 
+def _is_free_or_ours(folder: Path) -> bool:
+    """Looks without writing, since another program may keep a file of the same name."""
+    if not folder.is_dir():
+        return not folder.exists()
+    names = set(storage.own_files(folder)) - {LOCK_FILE}
+    if STORE_FILE not in names:
+        return not names
+    try:
+        with closing(sqlite3.connect(f"{(folder / STORE_FILE).as_uri()}?mode=rw", uri=True)) as db:
+            tables = {name for (name,) in db.execute(_TABLES)}
+            if tables == {"facts", "trials", "scores"} and db.execute(_IDENTITY).fetchall():
+                return True
+    except sqlite3.Error:
+        return False
+    # A run that was stopped before it recorded its study has written nothing else.
+    return tables <= {"facts", "trials", "scores"} and all(n.startswith(STORE_FILE) for n in names)
+
+
 @contextmanager
 def open_store(folder: Path) -> Iterator[Store]:
     """For writing, by one run at a time. A folder that holds anything but a study is refused."""
+    folder = folder.resolve()
     path = folder / STORE_FILE
-    if folder.is_file() or (
-        folder.is_dir() and not path.exists() and any(p.name != LOCK_FILE for p in folder.iterdir())
-    ):
+    if not _is_free_or_ours(folder):
         raise InputError(
             f"{folder}: is not a study folder, and is left as it is. Choose another --out."
         )

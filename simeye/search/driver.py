@@ -41,7 +41,8 @@ class Driver:
     def screen(self, proposer: Proposer) -> list[Trial]:
         """Results are told in trial order, a fixed window late, so timing never changes a proposal."""
         window, total = self._stages.study.search.window, proposer.total
-        trials, by = self._store.trials(), self._stages.study.search.error
+        trials = {n: trial for n, trial in self._store.trials().items() if n < total}
+        by = self._stages.study.search.error
         best = min(
             (t.screened for t in trials.values() if t.screened), key=lambda e: e.mean, default=None
         )

@@ -2,7 +2,7 @@
 
 import math
 import sqlite3
-from pathlib import Path
+from contextlib import closing
 from typing import Any, Protocol
 
 import optuna
@@ -78,21 +78,20 @@ class Sampled:
         # In logarithms, halving an error counts the same wherever it happens on the front.
         self._optuna.tell(running, [math.log10(max(value, 1e-9)) for value in values])
 
-    def export(self, path: Path) -> None:
-        """For Optuna's own tools. Its objective values are base-10 logarithms."""
-        partial = path.with_name(f".{path.name}.partial")
-        partial.unlink(missing_ok=True)
-        # The copy can be made again at any time, so it need not wait for the disk at every row.
-        storage = optuna.storages.RDBStorage(
-            "sqlite://", engine_kwargs={"creator": lambda: _unsynced(partial)}
-        )
-        copy = optuna.create_study(
-            storage=storage, study_name=self.study.name, directions=self._optuna.directions
-        )
-        copy.add_trials(self._optuna.get_trials(deepcopy=False))
-        storage.remove_session()
-        storage.engine.dispose()
-        partial.replace(path)
+    def exported(self) -> bytes:
+        """An SQLite file for Optuna's own tools. Its objective values are base-10 logarithms."""
+        with closing(sqlite3.connect(":memory:")) as database:
+            storage = optuna.storages.RDBStorage(
+                "sqlite://", engine_kwargs={"creator": lambda: database}
+            )
+            copy = optuna.create_study(
+                storage=storage, study_name=self.study.name, directions=self._optuna.directions
+            )
+            copy.add_trials(self._optuna.get_trials(deepcopy=False))
+            storage.remove_session()
+            content = database.serialize()
+            storage.engine.dispose()
+        return content
 
     def _sampler(self, number: int, replayed: bool) -> BaseSampler:
         """Samplers do not save their random state, so each trial gets one seeded for it alone."""
@@ -104,9 +103,3 @@ class Sampled:
         if self.study.search.sampler == "random":
             return RandomSampler(seed)
         return TPESampler(n_startup_trials=POPULATION, seed=seed)
-
-
-def _unsynced(path: Path) -> sqlite3.Connection:
-    connection = sqlite3.connect(path)
-    connection.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
-    return connection

@@ -14,6 +14,7 @@ from distributed import Client
 import simeye
 from simeye import InputError, run
 from simeye.estimators.kernel_ridge import KernelRidge
+from simeye.package import SHIPPED
 from simeye.results.store import open_store
 
 
@@ -108,24 +109,26 @@ def test_a_worker_with_another_simeye_is_refused(cluster, study, tmp_path):
     shutil.copytree(
         Path(simeye.__file__).parent, other, ignore=shutil.ignore_patterns("__pycache__")
     )
-    with (other / "eye" / "wearers.py").open("a") as source:
-        source.write("\nMASCARA_ALBEDO = 0.02\n")
+    for data in ("hardware", "studies"):
+        shutil.copytree(SHIPPED / data, other.parent / data)
+    with (other / "search" / "stages.py").open("a") as source:
+        source.write("\nSUBJECTS_TO_RESERVE_FROM = 2\n")
     cluster.worker(home=other.parent)
     with pytest.raises(InputError, match="another version of simeye"):
         run(study, tmp_path / "out", scheduler=cluster.client)
 
 
 @pytest.mark.parametrize(
-    ("fault", "message"),
+    ("fault", "kind", "message"),
     [
-        (lambda self, data: 1 / 0, "failed on trial-3: ZeroDivisionError"),
-        (lambda self, data: np.full((len(data), 2), np.nan), "diverged"),
+        (lambda self, data: 1 / 0, ZeroDivisionError, "on trial-3. Finished work is saved"),
+        (lambda self, data: np.full((len(data), 2), np.nan), InputError, "diverged"),
     ],
 )
 def test_a_trial_that_raises_or_diverges_leaves_the_study_intact(
-    study, alone, tmp_path, fault, message
+    study, alone, tmp_path, fault, kind, message
 ):
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(InputError, match=message):
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(kind, match=message):
         run(
             study,
             tmp_path,

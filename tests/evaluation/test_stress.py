@@ -35,10 +35,6 @@ def folder(tmp_path_factory):
     return folder / "out"
 
 
-def read_stress(folder):
-    return formats.STRESS.read(folder / "stress.json", Stress)
-
-
 @pytest.fixture(scope="module")
 def errors(folder):
     return {(f.name, f.recalibrated): f.error.mean for f in read_stress(folder).findings}
@@ -49,7 +45,7 @@ def test_the_design_is_scored_as_evaluate_scores_it(folder):
     assert result.error.mean == pytest.approx(plain.error.mean, rel=1e-4)
     assert result.protocol == plain.protocol
     assert result.within_limit.share == 0
-    assert json.loads((folder / "stress.json").read_text())["format"] == 1
+    assert json.loads((folder / "stress.json").read_text())["format"] == 2
     assert "<b>pair" not in (folder / "report.html").read_text()
 
 

@@ -1,19 +1,33 @@
 import csv
 import json
+import shutil
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import numpy as np
 import optuna
 import psutil
 import pytest
 from builders import tiny_study, write_cad, write_capture
+from distributed import Client
 
-from simeye import InputError, Layout, evaluate, read_summary, render_dataset, run
+from simeye import (
+    Conditions,
+    InputError,
+    Layout,
+    Sensor,
+    evaluate,
+    read_summary,
+    render_dataset,
+    run,
+)
 from simeye.design.rig import assemble
-from simeye.evaluation import buildability
+from simeye.evaluation import buildability, identity
 from simeye.evaluation.cluster import start_workers
+from simeye.results.reader import StudyReader
 from simeye.results.store import open_store
 from simeye.search.stages import Stages
 
@@ -77,7 +91,7 @@ def test_evaluate_reproduces_a_fronts_figure(tmp_path):
 def test_two_workers_give_the_one_worker_result_and_listen_only_on_loopback(
     finished, cluster, tmp_path
 ):
-    run(LONGER, tmp_path, scheduler=cluster.scheduler.address)
+    run(LONGER, tmp_path, scheduler=cluster)
     assert outcome(tmp_path) == outcome(finished)
     processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
     hosts = {
@@ -233,3 +247,77 @@ def test_a_full_disk_is_a_clear_message_and_the_study_resumes(finished, tmp_path
     assert "results saved so far are untouched" in failed.stderr.splitlines()[-1]
     run(LONGER, tmp_path / "out", workers=1)
     assert outcome(tmp_path / "out") == outcome(finished)
+
+
+def test_the_local_cluster_refuses_a_client_without_its_keys(cluster):
+    assert cluster.scheduler.address.startswith("tls://127.0.0.1:")
+    with pytest.raises(OSError, match=r"Timed out|closed"):
+        Client(cluster.scheduler.address.replace("tls:", "tcp:"), timeout=0.5, set_as_default=False)
+
+
+@pytest.fixture
+def copy(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "copy")
+
+
+def test_running_again_keeps_the_files_that_the_user_changed(copy):
+    best = read_summary(copy).front[0]
+    edited = [copy / best.layout, copy / "report.html", copy / "study.toml"]
+    scored = edited[0].read_text()
+    for path in edited:
+        path.write_text("# mine")
+    for _ in range(2):
+        again = run(LONGER, copy, workers=1)
+    assert [path.read_text() for path in edited] == ["# mine"] * 3
+    assert (copy / again.front[0].layout).read_text() == scored
+    assert sorted(path.name for path in copy.glob("report*")) == ["report-2.html", "report.html"]
+    assert sum("changes of yours" in note for note in again.notes) == 3
+
+
+@pytest.mark.parametrize("schema", ["", "CREATE TABLE scores (player TEXT)", None])
+def test_another_programs_results_file_does_not_make_a_study_folder(tmp_path, schema):
+    (tmp_path / "report.html").write_text("mine")
+    (tmp_path / "results.sqlite").write_text("not a database, " * 20 if schema is None else "")
+    if schema:
+        with closing(sqlite3.connect(tmp_path / "results.sqlite")) as database:
+            database.execute(schema)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for out in (tmp_path, tmp_path / "typo" / ".."):
+        with pytest.raises(InputError, match="not a study folder"):
+            run(LONGER, out, workers=1)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_total_raised_by_mistake_can_be_lowered_and_the_summary_stands(finished, copy):
+    def stop(now):
+        if now.done > 28:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(LONGER, copy, trials=100_000, workers=1, progress=stop)
+    assert outcome(copy) == outcome(finished)
+    assert StudyReader(copy).look().summary is None
+    for trials in (None, 3):
+        run(LONGER, copy, trials=trials, workers=1)
+        assert outcome(copy) == outcome(finished)
+    assert len(StudyReader(copy).look().trials) == 26
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "change"),
+    [(Sensor, "naneye-2d", {"read_noise_e": 99}), (Conditions, "mobile", {"slip_within": 0})],
+)
+def test_an_edited_shipped_file_is_never_mixed_into_an_old_folder(
+    copy, monkeypatch, kind, name, change
+):
+    edited, shipped = kind.shipped(name).changed(**change), kind.shipped
+    patched = staticmethod(lambda asked: edited if asked == name else shipped(asked))
+    monkeypatch.setattr(kind, "shipped", patched)
+    with pytest.raises(InputError, match=f"differs in shipped.{kind.__name__.lower()} {name}"):
+        run(tiny_study(search={"trials": 26}), copy, workers=1)
+
+
+def test_comments_and_docstrings_are_no_part_of_the_codes_identity():
+    plain = identity.logic("class A:\n  def f(x):\n    return x + 1")
+    worded = '"Why."\nclass A:\n  def f(x):\n    "How."\n    return (x +\n 1)  # what'
+    assert identity.logic(worded) == plain != identity.logic(worded.replace("1", "2"))

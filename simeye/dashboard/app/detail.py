@@ -11,7 +11,7 @@ from simeye.dashboard.validation_report import error_map_figure
 from simeye.design import cost
 from simeye.design.conditions import Conditions
 from simeye.design.rig import Rig, assemble
-from simeye.evaluation.cluster import model_digest
+from simeye.evaluation.identity import model_digest
 from simeye.hardware.validation import error_map
 from simeye.results import folder
 from simeye.results.reader import Snapshot
