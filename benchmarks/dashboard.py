@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urljoin
 
 import numpy as np
 from measure import population, show
@@ -132,7 +133,7 @@ def measure(page: Page, out: Path) -> None:
         for part, ms in zip(parts, medians_ms(page, clicks, list(parts)), strict=True):
             show(f"A click, until its {parts[part]}", f"{ms:.0f} ms", "300 ms")
 
-        page.goto(f"{address}design")
+        page.goto(urljoin(address, "design"))
         page.wait_for_selector("#model canvas")
         page.wait_for_timeout(2000)
         moves = [slide("Position x (mm)", 35 + step) for step in range(REPEATS)]

@@ -15,6 +15,7 @@ async function ask(route, body) {
   try {
     const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ tab, ...body }) };
     const response = await fetch(`/designer/${route}`, request);
+    if (response.status === 403) return { error: "The dashboard was started again. Open its new address in another tab, then carry on here." };
     return response.ok ? await response.json() : { error: "The server failed on this. The terminal says why." };
   } catch {
     return { error: "The server does not answer. Is simeye dashboard still running?" };

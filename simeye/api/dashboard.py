@@ -14,5 +14,6 @@ def serve_dashboard(
 
     `path` is a study, a validation, a stress test or a folder of them. A layout, or nothing, opens
     the designer. Only that folder (a layout's own, or the current one) is read and written.
+    The address ends in `?token=` and a secret, without which nothing is served.
     """
     return serving(Workspace.of(path), port)

@@ -1,7 +1,6 @@
 """`simeye record`."""
 
 import re
-import webbrowser
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any, Literal, Self
 import tomli_w
 from pydantic import Field, model_validator
 
-from simeye import storage
+from simeye import loopback, storage
 from simeye.design.files import AnyCase, Name, Record
 from simeye.design.layout import FieldOfView
 from simeye.errors import InputError
@@ -18,7 +17,7 @@ from simeye.hardware import cameras as feeds
 from simeye.hardware import protocols
 from simeye.hardware.capture_log import SCENE, FrameLog, TargetLog, as_jpeg
 from simeye.hardware.marker import marker_pdf
-from simeye.hardware.presenter import Presentation, Size, serving
+from simeye.hardware.presenter import Presentation, Size, application
 
 MAX_ASPECT_ERROR = 0.03  # between the screen in millimetres and in pixels
 FEW_FRAMES = 3  # per target
@@ -105,12 +104,13 @@ def record(
     wearings: int = 4,
     subject: str = "1",
     seed: int = 0,
-    on_ready: Callable[[str], object] = webbrowser.open,
+    on_ready: Callable[[str], object] = loopback.open_in_browser,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Recorded:
     """Show a protocol (lab, quick or marker) in a browser, and write a capture as it goes.
 
-    `cameras` maps names to OpenCV's numbers or to video files. `on_ready` gets the page's address.
+    `cameras` maps names to OpenCV's numbers or to video files. `on_ready` gets the page's address,
+    which holds a secret: do not pass it on a command line.
     """
     given = {
         "protocol": protocol, "cameras": tuple(cameras or ()), "targets_only": targets_only,
@@ -130,7 +130,7 @@ def record(
         show = Presentation(asked.steps(), log, begin, progress)
         if asked.protocol == "marker":
             storage.write(out / "marker.pdf", marker_pdf())
-        with serving(show) as address:
+        with loopback.serving(application(show)) as address:
             on_ready(address)
             while not show.finished.wait(0.2):  # short waits let Ctrl-C through on every system
                 pass

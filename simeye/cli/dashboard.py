@@ -2,7 +2,6 @@
 
 import sys
 import time
-import webbrowser
 from contextlib import suppress
 from typing import Annotated
 
@@ -23,10 +22,11 @@ def dashboard(
 ) -> None:
     """Explore results, watch a study run, or design a layout by hand, in a browser."""
     from simeye.api.dashboard import serve_dashboard
+    from simeye.loopback import open_in_browser
 
     with serve_dashboard(path, port=port) as address, suppress(KeyboardInterrupt):
         print(f"The dashboard is at {address} (Ctrl-C stops it)", flush=True)
         if browser and sys.stdout.isatty():
-            webbrowser.open(address)
+            open_in_browser(address)
         while True:
             time.sleep(1)

@@ -1,7 +1,6 @@
 """The commands for a built prototype: record, characterize, train and predict."""
 
 import sys
-import webbrowser
 from pathlib import Path
 from typing import Annotated
 
@@ -60,11 +59,12 @@ def record(
 ) -> None:
     """Show gaze targets in a browser and record a capture."""
     from simeye.api.record import record
+    from simeye.loopback import open_in_browser
 
     def announce(address: str) -> None:
         print(f"The recording's page is {address}", file=sys.stderr, flush=True)
         if browser:
-            webbrowser.open(address)
+            open_in_browser(address)
 
     with output.progress(f"Stopped. What was recorded is in {out}.") as show:
         result = record(

@@ -1,17 +1,14 @@
-"""Showing a protocol in the user's browser, from a page that only this machine can reach.
+"""Showing a protocol in the user's browser.
 
 The page reports each step once it has been shown, with the times of its own display frames.
 """
 
-import secrets
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from flask import Flask, Response, request, send_from_directory
-from werkzeug.serving import WSGIRequestHandler, make_server
 
 from simeye.design.files import Positive, Record
 from simeye.errors import InputError
@@ -20,8 +17,9 @@ from simeye.hardware.capture_log import Log
 from simeye.hardware.protocols import Step
 from simeye.package import SHIPPED
 
-HOST = "127.0.0.1"
 MAX_CLOCK_ERROR_S = 0.25
+MAX_REQUEST_BYTES = 10_000
+_POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
 Size = tuple[float, float]
 
 
@@ -91,31 +89,31 @@ class Presentation:
         self._unchecked = []
 
 
-def _application(show: Presentation, secret: str) -> Flask:
-    """Other sites cannot guess the path, and a name that they point here is refused."""
+def application(show: Presentation) -> Flask:
+    """The page and what it calls. It trusts every request, so serve it by `loopback.serving`."""
     app, lock = Flask(__name__, static_folder=None), threading.Lock()
-    app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=10_000)
+    app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
 
-    @app.get(f"/{secret}/", defaults={"kind": "html"})
-    @app.get(f"/{secret}/record.<any(js,css):kind>")
+    @app.get("/", defaults={"kind": "html"})
+    @app.get("/record.<any(js,css):kind>")
     def page(kind: str) -> Response:
         return send_from_directory(SHIPPED / "dashboards", f"record.{kind}")
 
-    @app.get(f"/{secret}/clock")
+    @app.get("/clock")
     def clock() -> dict[str, Any]:
         return {"now_s": now_s()}
 
-    @app.get(f"/{secret}/steps")
+    @app.get("/steps")
     def steps() -> dict[str, Any]:
         return {"steps": [asdict(step) for step in show.steps]}
 
-    @app.post(f"/{secret}/start")
+    @app.post("/start")
     def start() -> dict[str, Any]:
         with lock:
             show.start(_Start.parse(request.get_json(), "page").size_px)
             return {"next": show.done}
 
-    @app.post(f"/{secret}/shown")
+    @app.post("/shown")
     def shown() -> dict[str, Any]:
         with lock:
             show.shown(_Shown.parse(request.get_json(), "page"))
@@ -127,27 +125,10 @@ def _application(show: Presentation, secret: str) -> Flask:
 
     @app.after_request
     def afterwards(response: Response) -> Response:
-        response.headers["Content-Security-Policy"] = "default-src 'self'; img-src data:"
+        response.headers["Content-Security-Policy"] = _POLICY
         response.headers["Cache-Control"] = "no-store"
         if show.failure or show.done == len(show.steps):
             response.call_on_close(show.finished.set)
         return response
 
     return app
-
-
-class _Unlogged(WSGIRequestHandler):
-    def log(self, type: str, message: str, *args: Any) -> None:
-        """A line per request would bury the progress bar."""
-
-
-@contextmanager
-def serving(show: Presentation) -> Iterator[str]:
-    """The page's address, on a free port."""
-    secret = secrets.token_hex(12)
-    server = make_server(HOST, 0, _application(show, secret), True, request_handler=_Unlogged)
-    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-    try:
-        yield f"http://{HOST}:{server.port}/{secret}/"
-    finally:
-        server.shutdown()

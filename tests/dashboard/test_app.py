@@ -4,6 +4,7 @@ import json
 import shutil
 from contextlib import ExitStack
 from dataclasses import asdict
+from urllib.parse import urljoin
 
 import numpy as np
 import pytest
@@ -204,5 +205,5 @@ def test_a_folder_shows_its_validation_trace_and_stress_test(page, serve, study,
     for tab, text in (("Stress", "is damaged"), ("Explore", "No study here")):
         page.get_by_role("link", name=tab, exact=True).click()
         expect(page.locator(".empty")).to_contain_text(text)
-    page.goto(f"{address}design?layout=galaxy-tab-s")
+    page.goto(urljoin(address, "design?layout=galaxy-tab-s"))
     expect(page.locator(".empty")).to_contain_text("is a tablet")

@@ -45,18 +45,6 @@ def trial(number):
     return Trial(number, {}, {}, Cost(1, 1), ())
 
 
-def test_foreign_host_names_and_cross_origin_posts_are_refused(client, root):
-    assert client.get("/", headers={"Host": "127.0.0.1:8050"}).status_code == 200
-    for path in ("/", "/static/app.css", "/_dash-layout"):
-        assert client.get(path, headers={"Host": "127.0.0.1.example.test"}).status_code == 403
-    body = {"layout": layout_of().table()}
-    for origin in ("http://example.test", "http://localhost:9", "null"):
-        sent = client.post("/designer/save", json=body, headers={"Origin": origin})
-        assert sent.status_code == 403
-    assert not list(root.iterdir())
-    assert client.post("/designer/save", json=body, headers={"Origin": "http://localhost"}).json
-
-
 def test_saving_stays_in_the_folder_and_replaces_only_when_asked(client, root):
     first, second = (layout_of(fov_deg=f).changed(name="../=1+1").table() for f in (40, 50))
     saved = root / ask(client, "save", first)["saved"]

@@ -5,7 +5,6 @@ import json
 import subprocess
 import sys
 import time
-import urllib.error
 import urllib.request
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -68,10 +67,10 @@ def recording(out, **options):
     yield address.result(20), result
 
 
-def call(address, path, body=None, **headers):
+def call(address, path, body=None):
     data = None if body is None else json.dumps(body).encode()
     sent = urllib.request.Request(
-        address + path, data, {"Content-Type": "application/json"} | headers
+        address.replace("/?", f"/{path}?"), data, {"Content-Type": "application/json"}
     )
     with DIRECT.open(sent, timeout=20) as reply:
         return json.load(reply)
@@ -228,13 +227,8 @@ def test_a_camera_that_stops_ends_the_recording(tmp_path, eyes, brief, monkeypat
             result.result(20)
 
 
-def test_the_server_takes_only_its_own_pages_word(tmp_path, brief):
+def test_a_page_of_the_wrong_shape_clock_or_step_is_told_so(tmp_path, brief):
     with recording(tmp_path, targets_only=True, **SCREEN) as (address, result):
-        assert address.startswith("http://127.0.0.1:")
-        for url, headers in [(address, {"Host": "example.org"}), (address[:-3] + "/", {})]:
-            with pytest.raises(urllib.error.HTTPError) as refusal:
-                call(url, "steps", **headers)
-            refusal.value.close()
         assert "not the shape" in call(address, "start", {"size_px": [800, 800]})["problem"]
         call(address, "start", {"size_px": [1366, 800]})
         stale = {"index": 0, "start_s": 1, "end_s": 2}
