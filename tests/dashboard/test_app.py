@@ -202,7 +202,7 @@ def test_a_folder_shows_its_validation_trace_and_stress_test(page, serve, study,
     assert_no_upload_button(page)
     page.get_by_role("link", name="gaze.csv").click()
     expect(page.locator(".heading")).to_contain_text("5.00 cm before filtering and 1.00 after")
-    for tab, text in (("Stress", "is damaged"), ("Explore", "No study here")):
+    for tab, text in (("Stress", "damaged"), ("Explore", "No study here")):
         page.get_by_role("link", name=tab, exact=True).click()
         expect(page.locator(".empty")).to_contain_text(text)
     page.goto(urljoin(address, "design?layout=galaxy-tab-s"))
