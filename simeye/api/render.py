@@ -79,7 +79,7 @@ def render_dataset(
         )
     synthesis = Synthesis(simulator, design, "plain" if format == "plain" else "shards")
     spans, states = synthesis.spans(), simulator.wearing(0)[1]
-    sample = states[:: len(states) // SHEET_FRAMES][:SHEET_FRAMES]
+    sample = states[:: max(len(states) // SHEET_FRAMES, 1)][:SHEET_FRAMES]
     views = pictures.simulated_views(rig, options.conditions, sample, options.renderer)
 
     request = {"layout": design.toml(), "meshes": [mesh.digest for mesh in design.frame.meshes]}

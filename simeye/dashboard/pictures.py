@@ -55,7 +55,7 @@ def simulated_views(
     if rig.layout.tablet:
         return _tablet_views(rig.layout, conditions)
     if states is None:
-        lux = float(np.sqrt(np.prod(conditions.ambient_lux)))
+        lux = conditions.lux_at(0.5)
         infrared = lux / 1000 * conditions.infrared_w_m2_per_klux
         states = posed(
             NOMINAL,

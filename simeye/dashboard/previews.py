@@ -39,10 +39,10 @@ class Moment(Record):
     pupil_mm: float = Field(default=4.0, ge=1, le=9)
     closure: Share = 0.0
     slip_mm: tuple[Slip, Slip, Slip] = (0.0, 0.0, 0.0)
-    ambient_lux: float | None = Field(default=None, gt=0, le=200_000)  # or the conditions' middle
+    ambient_lux: float | None = Field(default=None, ge=0, le=200_000)  # or the conditions' middle
 
     def states(self, conditions: Conditions) -> States:
-        lux = self.ambient_lux or typical_lux(conditions)
+        lux = typical_lux(conditions) if self.ambient_lux is None else self.ambient_lux
         still = posed(
             draw_wearer(0, REPORTING, self.wearer - 1) if self.wearer else NOMINAL,
             (self.yaw_deg, self.pitch_deg),
@@ -67,7 +67,7 @@ class Preview:
 
 
 def typical_lux(conditions: Conditions) -> float:
-    return float(np.sqrt(np.prod(conditions.ambient_lux)))
+    return float(conditions.lux_at(0.5))
 
 
 def previews(rig: Rig, conditions: Conditions, moment: Moment | None = None) -> list[Preview]:

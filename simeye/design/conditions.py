@@ -2,6 +2,8 @@
 
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
+import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, PlainSerializer, ValidationInfo, model_validator
 
 from simeye.design.files import (
@@ -17,7 +19,8 @@ from simeye.design.files import (
     named,
 )
 
-MAX_FRAMES = 1_000_000
+MAX_FRAMES, MIN_SCORED_FRAMES = 1_000_000, 30
+DARK_LUX = 0.1  # stands for 0 at the low end of a range, which is spread over its logarithm
 SplitName: TypeAlias = AnyCase[Literal["target", "session", "subject", "time", "given", "random"]]
 RendererName: TypeAlias = AnyCase[Literal["raytrace", "pyrender"]]
 Spread: TypeAlias = Annotated[float, Field(ge=0, le=20)]
@@ -44,12 +47,18 @@ class Conditions(Document):
     pupil_mm: Range[Annotated[float, Field(ge=1, le=9)]]
     lid_jitter_mm: Spread
     blink_share: float = Field(ge=0, le=0.5)
-    ambient_lux: Range[Annotated[float, Field(gt=0, le=200_000)]]  # on the face
+    ambient_lux: Range[Annotated[float, Field(ge=0, le=200_000)]]  # on the face
     infrared_w_m2_per_klux: NonNegative
     ambient_unevenness: Share
     sun_share: Share  # of the ambient light that comes from one distant source
     light_drift: Share  # of the LEDs' output, between wearings
     sensor_noise: bool
+
+    def lux_at(self, share: ArrayLike) -> Any:
+        """The ambient light this share of the way up its range, on a logarithmic scale."""
+        low, high = self.ambient_lux
+        low = low or min(DARK_LUX, high)
+        return low * (high / low if low else 1.0) ** np.asarray(share)
 
     @classmethod
     def _expand(cls, table: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
@@ -77,8 +86,8 @@ class Protocol(Record):
     wearers: Wearers = 4  # for screening
     choosing_wearers: Wearers = 4
     reporting_wearers: Wearers = 16
-    frames: int = Field(default=1920, ge=30, le=MAX_FRAMES)
-    screening_frames: int = Field(default=1200, ge=30, le=MAX_FRAMES)  # if fewer than `frames`
+    frames: int = Field(default=1920, ge=1, le=MAX_FRAMES)
+    screening_frames: int = Field(default=1200, ge=MIN_SCORED_FRAMES, le=MAX_FRAMES)  # if fewer
     wearings: tuple[Annotated[int, Field(ge=1)], Annotated[int, Field(ge=1)]] = (16, 32)
     schedule: AnyCase[Literal["random", "grid", "offset-grids", "marker"]] = "random"
     test_share: float = Field(default=1 / 3, ge=0.05, le=0.95)  # but for offset-grids

@@ -39,6 +39,12 @@ class Intrinsics:
     def resized(self, size_px: tuple[int, int]) -> Self:
         return self.window((0, 0, *self.size_px), size_px)
 
+    def mirrored(self) -> Self:
+        """The camera whose picture of a mirrored scene is this one's, reversed left to right."""
+        k1, k2, p1, p2, *rest = self.distortion
+        centre = (self.size_px[0] - 1 - self.centre_px[0], self.centre_px[1])
+        return replace(self, centre_px=centre, distortion=(k1, k2, p1, -p2, *rest))
+
     def project(self, points: ArrayLike) -> Array:
         """Pixels (..., 2) of camera-frame points; NaN behind the camera or past the lens's reach."""
         array = np.asarray(points, dtype=float)

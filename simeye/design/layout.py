@@ -73,6 +73,12 @@ class Camera(Record):
         """The images that this entry yields: its own, and its twin's on the other eye."""
         return (self.name, self.name + TWIN_SUFFIX) if self.mirror else (self.name,)
 
+    def crop_for(self, name: str) -> Crop:
+        """A twin keeps the mirror image of the crop."""
+        left, top, right, bottom = self.crop
+        is_twin = name.casefold() == (self.name + TWIN_SUFFIX).casefold()
+        return (1 - right, top, 1 - left, bottom) if is_twin else self.crop
+
 
 class Led(Record):
     """The part and how it is driven. The defaults are a small wide-angle 850 nm one."""
@@ -81,6 +87,8 @@ class Led(Record):
     beam_deg: float = Field(default=120.0, ge=10, le=170)  # full width at half intensity
     current_ma: float = Field(default=20.0, gt=0, le=2000)
     duty: float = Field(default=0.5, gt=0, le=1)  # of each frame, starting with the exposure
+    rated_ma: Positive = 100.0  # on average; this and the next are assumed, for a 1 mm chip
+    rated_pulse_ma: Positive = 500.0
     forward_voltage_v: Positive = 1.5
     efficiency: float = Field(default=0.35, gt=0, le=1)  # radiant over electrical power
     size_mm: float = Field(default=1.0, gt=0, le=10)

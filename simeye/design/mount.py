@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 import trimesh
+from scipy.spatial import KDTree
 
 from simeye.arrays import Array
 from simeye.design import geometry
@@ -16,6 +17,9 @@ MAX_TRIANGLES = 4_000_000
 MAX_POINT_OFFSET_MM = 4.0  # between a stated point and the mesh
 FRAME_WIDTH_MM = (90.0, 220.0)
 TEMPLE_HALF_SPAN_MM = 76.0
+HOUSING_MM = (2.0, 400.0)  # across
+# How far a housing's nearest point may be from the rest: to touch it, and at the very most.
+TOUCHING_MM, MAX_HOUSING_GAP_MM = 1.5, 15.0
 _SITE_SAMPLES = 30_000
 
 
@@ -55,6 +59,7 @@ def parts(frame: Frame) -> tuple[trimesh.Trimesh, ...]:
         return (left + left.copy().apply_transform(np.diag([-1.0, 1, 1, 1])),)
     meshes = tuple(_load(file).apply_transform(frame.mount_from_cad()) for file in frame.meshes)
     _check_placement(frame, meshes[0])
+    _check_housings(frame, meshes)
     return meshes
 
 
@@ -71,6 +76,22 @@ def first_hits(frame: Frame, origins: Array, directions: Array) -> Array:
 def surface_points(frame: Frame) -> Array:
     """Spread evenly over the frame, without its housings."""
     return np.asarray(trimesh.sample.sample_surface(parts(frame)[0], _SITE_SAMPLES, seed=0)[0])
+
+
+def distance_mm(frame: Frame, points_mm: Array) -> Array:
+    """From the frame or its nearest housing, to within the spacing of their sampled points."""
+    return np.asarray(_surface_tree(frame).query(points_mm)[0])
+
+
+@lru_cache(maxsize=4)
+def _surface_tree(frame: Frame) -> KDTree:
+    return KDTree(trimesh.sample.sample_surface(solid(frame), _SITE_SAMPLES, seed=0)[0])
+
+
+def kept_out_by(frame: Frame, point_mm: Array) -> list[str]:
+    """The names of the keep-outs that hold the point."""
+    in_cad = geometry.transformed(np.linalg.inv(frame.mount_from_cad()), point_mm)
+    return [box.name for box in (frame.cad.keep_out if frame.cad else ()) if box.holds(in_cad)]
 
 
 @lru_cache(maxsize=4)
@@ -198,4 +219,29 @@ def _check_placement(frame: Frame, mesh: trimesh.Trimesh) -> None:
         raise InputError(
             f"{cad.mesh.path}: the mesh is solid in front of the eyes. Export it without its "
             "lenses, and check that left_lens and right_lens are the centres of the openings."
+        )
+
+
+def _check_housings(frame: Frame, meshes: tuple[trimesh.Trimesh, ...]) -> None:
+    """Each file has no unit of its own, and in the wrong one it lands far from the frame."""
+    assert frame.cad is not None
+    cad, origin = frame.cad, frame.mount_from_cad()[:3, 3]
+    clouds = [
+        trimesh.sample.sample_surface(m, _SITE_SAMPLES, seed=0)[0] for m in meshes if cad.housings
+    ]
+    for index, file in enumerate(cad.housings, 1):
+        rest = KDTree(np.vstack(clouds[:index] + clouds[index + 1 :]))
+        gaps = {}
+        for unit, mm in MM_PER_UNIT.items():
+            points = origin + (clouds[index][::10] - origin) * mm / MM_PER_UNIT[cad.unit]
+            if HOUSING_MM[0] <= np.ptp(points, axis=0).max() <= HOUSING_MM[1]:
+                gaps[unit] = rest.query(points, distance_upper_bound=MAX_HOUSING_GAP_MM)[0].min()
+        touching = [unit for unit, gap in gaps.items() if gap < TOUCHING_MM]
+        if cad.unit in touching or (gaps.get(cad.unit, np.inf) < np.inf and not touching):
+            continue
+        cause = f'It seems to be in "{touching[0]}". ' if touching else ""
+        raise InputError(
+            f'{file.path}: in "{cad.unit}" this housing is {meshes[index].extents.max():.4g} mm '
+            f"across and does not sit on the frame. {cause}Export it in the unit and the "
+            f"coordinates of {cad.mesh.path.name}."
         )

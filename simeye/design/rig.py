@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class PlacedCamera:
     name: str
     spec: Camera
     mount_from_camera: Array
+    aim_mm: Array
     lens: Lens
     crop_px: tuple[float, float]  # the native pixels in view
     intrinsics: Intrinsics  # of the output image
@@ -64,7 +66,12 @@ class PlacedLight:
     name: str
     spec: Light
     position_mm: Array
-    axis: Array
+    aim_mm: Array
+    number: int = 0  # its place among the rig's lights, which picks its gain in States
+
+    @property
+    def axis(self) -> Array:
+        return geometry.unit(self.aim_mm - self.position_mm)
 
     @property
     def side(self) -> int:
@@ -93,6 +100,13 @@ class PlacedLight:
         return 1000 * self.intensity_mw_sr * np.maximum(1 - self.beam_slope * (1 - cosine), 0)
 
 
+Part: TypeAlias = PlacedCamera | PlacedLight
+
+
+def called(part: Part) -> str:
+    return f"{'camera' if isinstance(part, PlacedCamera) else 'light'} '{part.name}'"
+
+
 @dataclass(frozen=True, eq=False)
 class Rig:
     layout: Layout
@@ -105,7 +119,7 @@ class Rig:
         return self.layout.frame
 
     @property
-    def parts(self) -> tuple[PlacedCamera | PlacedLight, ...]:
+    def parts(self) -> tuple[Part, ...]:
         return (*self.cameras, *self.lights)
 
     def lights_for(self, camera: PlacedCamera) -> tuple[PlacedLight, ...]:
@@ -155,24 +169,31 @@ def assemble(layout: Layout) -> Rig:
         lights = [_light_beside(c, layout) for c in cameras if c.spec.band == "infrared"]
     origin = layout.gaze_origin_mm
     gaze_origin = np.zeros(3) if origin is None else geometry.transformed(to_mount, origin)
-    return Rig(layout, tuple(cameras), tuple(lights), gaze_origin)
+    numbered = tuple(replace(light, number=number) for number, light in enumerate(lights))
+    return Rig(layout, tuple(cameras), numbered, gaze_origin)
 
 
 def _place_camera(spec: Camera, place: Array, target: Array) -> list[PlacedCamera]:
     lens, box_px = lens_and_crop(spec)
     intrinsics = _native(spec, lens).window(box_px, spec.resolution_px)
     pose = geometry.aimed(place, target, spec.roll_deg)
-    camera = PlacedCamera(spec.name, spec, pose, lens, box_px[2:], intrinsics)
+    camera = PlacedCamera(spec.name, spec, pose, target, lens, box_px[2:], intrinsics)
     if not spec.mirror:
         return [camera]
-    twin = geometry.aimed(place * geometry.MIRROR, target * geometry.MIRROR, -spec.roll_deg)
-    return [camera, replace(camera, name=spec.name + TWIN_SUFFIX, mount_from_camera=twin)]
+    place, target = place * geometry.MIRROR, target * geometry.MIRROR
+    twin = replace(
+        camera,
+        name=spec.name + TWIN_SUFFIX,
+        mount_from_camera=geometry.aimed(place, target, -spec.roll_deg),
+        aim_mm=target,
+        intrinsics=intrinsics.mirrored(),
+    )
+    return [camera, twin]
 
 
 def _place_light(spec: Light, place: Array, target: Array) -> list[PlacedLight]:
-    light = PlacedLight(spec.name, spec, place, geometry.unit(target - place))
-    mirror = geometry.MIRROR
-    twin = PlacedLight(spec.name + TWIN_SUFFIX, spec, place * mirror, light.axis * mirror)
+    light, mirror = PlacedLight(spec.name, spec, place, target), geometry.MIRROR
+    twin = PlacedLight(spec.name + TWIN_SUFFIX, spec, place * mirror, target * mirror)
     return [light, twin] if spec.mirror else [light]
 
 

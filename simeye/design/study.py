@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self, TypeAlias
 from pydantic import Field, model_validator
 
 from simeye.design.conditions import (
+    MIN_SCORED_FRAMES,
     Conditions,
     ConditionsReference,
     Protocol,
@@ -129,6 +130,8 @@ class Study(Document):
         return self
 
     def _check_simulated(self) -> None:
+        if self.protocol.frames < MIN_SCORED_FRAMES:
+            raise ValueError(f"protocol.frames: a score needs at least {MIN_SCORED_FRAMES}")
         if self.protocol.reporting_wearers < 16:
             raise ValueError("protocol.reporting_wearers: a front is reported on at least 16")
         if self.sweep is not None:

@@ -44,7 +44,7 @@ class States:
     infrared_w_m2: Array  # ambient
     ambient_from: Array  # (n, 3) in the head frame; its length, up to 1, is how one-sided it is
     sun_share: Array  # of the ambient light, arriving along ambient_from
-    light_gain: Array
+    light_gain: Array  # (n, lights of the rig), or (n, 1) for all of them alike
 
     def __len__(self) -> int:
         return len(self.pupil_mm)
@@ -114,7 +114,7 @@ def sample(
     target = missed * np.linalg.norm(target, axis=-1, keepdims=True)
 
     light = wandering("ambient", 0.5, 4)
-    lux = np.exp(spread_over(tuple(np.log(conditions.ambient_lux)), light[:, 0]))
+    lux = conditions.lux_at(spread_over((0, 1), light[:, 0]))
     bearing = geometry.unit(OVERHEAD + conditions.ambient_unevenness * light[:, 1:])
     dilation = 0.6 * wandering("pupil", 0.8, 1)[:, 0] - 0.5 * light[:, 0] + 0.6 * wearer.pupil_bias
     blinks = rng("blinks").uniform(size=(2, n))
@@ -131,7 +131,7 @@ def sample(
         infrared_w_m2=lux / 1000 * conditions.infrared_w_m2_per_klux,
         ambient_from=bearing * 0.6,
         sun_share=np.full(n, conditions.sun_share),
-        light_gain=1 + conditions.light_drift * wandering("drift", 0.2, 1)[:, 0],
+        light_gain=1 + conditions.light_drift * wandering("drift", 0.2, 1),
     )
 
 
@@ -160,7 +160,7 @@ def posed(
         infrared_w_m2=infrared_w_m2 * ones,
         ambient_from=np.outer(ones, np.asarray(ambient_from)),
         sun_share=sun_share * ones,
-        light_gain=ones,
+        light_gain=ones[:, None],
     )
 
 

@@ -34,8 +34,7 @@ class SimulatedCamera:
     @cached_property
     def sensor(self) -> SensorModel:
         """Exposed once, for the palest skin and in the brighter part of the conditions' light."""
-        low, high = self.conditions.ambient_lux
-        lux = low**0.25 * high**0.75
+        lux = self.conditions.lux_at(0.75)
         typical = eye_states.posed(
             replace(NOMINAL, skin_tone=0.0),
             _METERING_GAZES_DEG,

@@ -84,13 +84,14 @@ class EyeCrop:
         to_stand_in = pose @ np.linalg.inv(camera.mount_from_camera)
         lights = [
             *rig.lights_for(camera),
-            *[_screen_light(self.tablet)] * (camera.spec.band != "infrared"),
+            *[replace(_screen_light(self.tablet), number=len(rig.lights))]
+            * (camera.spec.band != "infrared"),
         ]
         lights = [
             replace(
                 light,
                 position_mm=geometry.transformed(to_stand_in, light.position_mm),
-                axis=to_stand_in[:3, :3] @ light.axis,
+                aim_mm=geometry.transformed(to_stand_in, light.aim_mm),
             )
             for light in lights
         ]
@@ -137,6 +138,7 @@ class EyeCrop:
             (len(states), 1),
         )
         glints = np.zeros((len(states), len(view.lights), 4), np.float32)
+        gains = view.gains(states)
         for index, light in enumerate(view.lights):
             source = geometry.transformed(states.head_from_mount, light.position_mm)
             found = mirrored(
@@ -152,7 +154,7 @@ class EyeCrop:
             glints[:, index] = np.column_stack(
                 [
                     places,
-                    arriving * LENS_REFLECTANCE / spread * focal**2,
+                    arriving * gains[:, index] * LENS_REFLECTANCE / spread * focal**2,
                     light.radius_mm * size * focal,
                 ]
             )

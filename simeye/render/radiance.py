@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from simeye.arrays import Array
+from simeye.arrays import Array, singles
 from simeye.eye import lashes
 from simeye.eye.compiled import single
 from simeye.eye.states import States
@@ -51,9 +51,12 @@ class RayTracer:
         glints = np.empty((n, scene.lights.shape[1], GLINT_FIELDS), np.float32)
         parts = np.empty((n if with_parts else 0, padded), np.uint8)
         tracer.trace(scene, sampling, self.hits(scene, states.wearer), image, glints, parts)
+        steady, lights = self._lens_glints
+        mirrored = np.tile(steady, (n, 1, 1))
+        mirrored[..., 2] *= scene.gains[:, lights]
         return Radiance(
             image[..., : height * width].reshape(n, -1, height, width),
-            np.concatenate([glints, np.tile(self._lens_glints, (n, 1, 1))], axis=1),
+            np.concatenate([glints, mirrored], axis=1),
             parts[:, : height * width].reshape(n, height, width) if with_parts else None,
         )
 
@@ -62,15 +65,14 @@ class RayTracer:
         return _NO_HITS
 
     def frame_radiance(self) -> tuple[Array, Array]:
-        """(channel, height, width) of the frame under the LEDs, and per W/m2 of ambient light.
+        """The frame under each LED (light, channel, height, width), and per W/m2 of ambient light.
 
         Here it is a matte silhouette that catches half of each light.
         """
         shape = (len(self.view.wavelengths_nm), *self.view.rays.shape[:2])
         matte = np.full(shape, FRAME_ALBEDO / np.pi)
-        return matte * sum(
-            0.5 * intensity / square for intensity, square in self.lights_on_frame()
-        ), matte
+        lit = [matte * 0.5 * intensity / square for intensity, square in self.lights_on_frame()]
+        return np.reshape(lit, (len(lit), *shape)), matte
 
     def lights_on_frame(self) -> Iterator[tuple[Array, Array]]:
         """Per light and sample: its intensity toward the frame there, and the squared distance."""
@@ -84,7 +86,7 @@ class RayTracer:
             )
 
     @cached_property
-    def _lens_glints(self) -> Array:
+    def _lens_glints(self) -> tuple[Array, Array]:
         return lens_glints(self.view)
 
     @cached_property
@@ -92,13 +94,12 @@ class RayTracer:
         view = self.view
         width, height = view.grid.size_px
         cover = reach = np.empty(0, np.float32)
-        lit = ambient = np.empty((0, 0), np.float32)
+        lit, ambient = np.empty((0, 0, 0), np.float32), np.empty((0, 0), np.float32)
         if view.obstacle is not None:
             cover, reach = (array.ravel() for array in view.obstacle)
-            lit, ambient = (
-                np.ascontiguousarray(array.reshape(len(array), -1), dtype=np.float32)
-                for array in self.frame_radiance()
-            )
+            each, matte = self.frame_radiance()
+            lit = singles(each.reshape(*each.shape[:2], width * height).swapaxes(0, 1))
+            ambient = singles(matte.reshape(len(matte), -1))
         return tracer.Sampling(
             view.ray_blocks.reshape(-1, 4 * BLOCK),
             np.empty((0, 0), np.float32),

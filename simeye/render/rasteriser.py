@@ -81,14 +81,14 @@ class Rasteriser(RayTracer):
         scene.ambient_light = np.ones(3)
         ambient = linear() / np.pi
         scene.ambient_light = np.zeros(3)
-        lit = np.zeros_like(ambient)
+        lit = []
         for light, (intensity, square) in zip(view.lights, self.lights_on_frame(), strict=True):
             power = float(square.min()) * 2  # as bright as eight bits allow
             pose = trimesh.transformations.translation_matrix(light.position_mm)
             node = scene.add(pyrender.PointLight(intensity=power), pose=pose)
-            lit += linear() * intensity / power
+            lit.append(linear() * intensity / power)
             scene.remove_node(node)
-        return lit, ambient
+        return np.reshape(lit, (len(lit), *ambient.shape)), ambient
 
     def _stage(self, znear: float) -> tuple[Any, Any]:
         scene = self._pyrender.Scene(bg_color=[0, 0, 0, 0])

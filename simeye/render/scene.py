@@ -39,6 +39,7 @@ class Scene(NamedTuple):
     pupil_radius: Array
     ambient: Array  # (n, 4): W/m2, then the side that it comes from
     lights: Array  # (n, light, 9): the fields of Lamp
+    gains: Array  # (n, light), which `lights` already holds; the sun has none
 
 
 class Moment(NamedTuple):
@@ -110,12 +111,12 @@ def build_scene(view: View, states: States) -> Scene:
     ambient = states.infrared_w_m2 if infrared else states.ambient_lux / LUMENS_PER_WATT
     ambient_from = states.ambient_from * [side, 1, 1]
 
-    sunny = bool(states.sun_share.any())
+    sunny, gains = bool(states.sun_share.any()), view.gains(states)
     lights = np.zeros((len(states), len(view.lights) + sunny, 9), np.float32)
     for index, (light, share) in enumerate(zip(view.lights, view.light_shares, strict=True)):
         lights[:, index, :3] = from_mount @ np.append(light.position_mm, 1)
         lights[:, index, 3:6] = from_mount @ np.append(light.axis, 0)
-        lights[:, index, 6] = 1000 * light.intensity_mw_sr * share * states.light_gain
+        lights[:, index, 6] = 1000 * light.intensity_mw_sr * share * gains[:, index]
         lights[:, index, 7:] = light.beam_slope, light.radius_mm
     if sunny:
         bearing = ambient_from / np.linalg.norm(ambient_from, axis=-1, keepdims=True)
@@ -130,6 +131,7 @@ def build_scene(view: View, states: States) -> Scene:
         states.pupil_mm / 2,
         np.column_stack([ambient * (1 - states.sun_share), ambient_from]),
         lights,
+        gains,
     )
     return Scene(
         wearer.face,

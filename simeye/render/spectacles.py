@@ -13,10 +13,10 @@ from simeye.render.view import LENS_TRANSMITTANCE, View
 BACK_RADIUS_SHARE, THICKNESS_MM = 0.75, 2.0  # of a weak minus lens
 
 
-def lens_glints(view: View) -> Array:
-    """(glint, GLINT_FIELDS). Lens, camera and lights move together, so these never change."""
+def lens_glints(view: View) -> tuple[Array, Array]:
+    """(glint, GLINT_FIELDS) at unit gain, and the light of each. Lens, camera and lights move together."""
     frame, camera = view.frame, view.camera
-    glints = []
+    glints, sources = [], []
     if frame is not None and obstacles.is_outside_lens(frame, camera.position_mm):
         lens = mount.lens_pose(frame, camera.side)
         reflectance = (1 - LENS_TRANSMITTANCE[frame.lenses]) / 2
@@ -24,7 +24,7 @@ def lens_glints(view: View) -> Array:
             (THICKNESS_MM, frame.lens_radius_mm),
             (0.0, frame.lens_radius_mm * BACK_RADIUS_SHARE),
         ]
-        for light in view.lights:
+        for index, light in enumerate(view.lights):
             for height, radius in (
                 surfaces if obstacles.is_outside_lens(frame, light.position_mm) else ()
             ):
@@ -39,14 +39,15 @@ def lens_glints(view: View) -> Array:
                 square = float(((light.position_mm - p) ** 2).sum())
                 flux = light.intensity_toward(np.array(p)) * reflectance / (square * spread)
                 focal = view.grid.focal_px[0]
+                sources.append(index)
                 glints.append(
                     [
                         *np.nan_to_num(place, nan=-1e4),
-                        flux * focal**2,
+                        flux * view.pulse_shares[index] * focal**2,
                         light.radius_mm * size * focal,
                     ]
                 )
-    return np.array(glints, np.float32).reshape(-1, 4)
+    return np.array(glints, np.float32).reshape(-1, 4), np.array(sources, int)
 
 
 @kernel

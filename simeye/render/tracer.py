@@ -30,8 +30,8 @@ class Sampling(NamedTuple):
     march_steps: int
     detail: bool
     masks: LightMasks
-    # The frame in view, each (samples,) or empty; its radiance is (channel, samples) per unit of
-    # LED gain, then of ambient light.
+    # The frame in view, each (samples,) or empty; its radiance is (channel, light, samples) per
+    # unit of each LED's gain, then (channel, samples) per unit of ambient light.
     frame_cover: Array
     frame_reach: Array
     frame_lit: Array
@@ -116,7 +116,8 @@ def trace(
             _draw_lashes(hidden, radiance, image[frame, channel])
             if len(frame_cover):
                 lit, unlit = sampling.frame_lit[channel], sampling.frame_ambient[channel]
-                _draw_frame(behind_frame, lit, unlit, now.ambient, image[frame, channel])
+                gains, out = scene.gains[frame], image[frame, channel]
+                _draw_frame(behind_frame, lit, gains, unlit, now.ambient, out)
         _dim_glints(hidden, behind_frame, glints[frame])
         if len(parts):
             _label_overlays(hidden, behind_frame, parts[frame])
@@ -193,9 +194,15 @@ def _draw_lashes(hidden: Array, radiance: float, image: Array) -> None:
 
 
 @inline
-def _draw_frame(cover: Array, lit: Array, unlit: Array, ambient: float, image: Array) -> None:
+def _draw_frame(
+    cover: Array, lit: Array, gains: Array, unlit: Array, ambient: float, image: Array
+) -> None:
     for i in range(len(cover)):
-        image[i] = mix(image[i], lit[i] + ambient * unlit[i], cover[i])
+        image[i] = mix(image[i], ambient * unlit[i], cover[i])
+    for light in range(len(gains)):
+        gain, own = gains[light], lit[light]
+        for i in range(len(cover)):
+            image[i] += gain * own[i] * cover[i]
 
 
 @inline

@@ -11,6 +11,7 @@ from simeye.design import geometry
 from simeye.design.frame import Frame
 from simeye.design.intrinsics import Intrinsics
 from simeye.design.rig import PlacedCamera, PlacedLight, Rig
+from simeye.eye.states import States
 from simeye.render import obstacles
 from simeye.render.block import BLOCK
 
@@ -107,14 +108,25 @@ class View:
         return min(self.camera.sensor.exposure_ms[1], duty * 1000 / self.camera.fps)
 
     @cached_property
-    def light_shares(self) -> tuple[float, ...]:
-        """How much of each light counts: it may go off during the exposure, or cross a lens."""
+    def pulse_shares(self) -> tuple[float, ...]:
+        """How much of the exposure each light is on for."""
         exposure = self.camera.spec.exposure_ms or self.longest_exposure_ms
         return tuple(
-            min(1.0, light.spec.duty * 1000 / self.camera.fps / exposure)
-            * self.transmittance(light.position_mm)
-            for light in self.lights
+            min(1.0, light.spec.duty * 1000 / self.camera.fps / exposure) for light in self.lights
         )
+
+    @cached_property
+    def light_shares(self) -> tuple[float, ...]:
+        """How much of each light reaches the face during the exposure: it may cross a lens."""
+        return tuple(
+            share * self.transmittance(light.position_mm)
+            for light, share in zip(self.lights, self.pulse_shares, strict=True)
+        )
+
+    def gains(self, states: States) -> Array:
+        """(n, light) for this view's lights."""
+        alike = states.light_gain.shape[1] == 1
+        return states.light_gain[:, [0 if alike else light.number for light in self.lights]]
 
     def transmittance(self, position_mm: Array) -> float:
         if self.frame is None or not obstacles.is_outside_lens(self.frame, position_mm):

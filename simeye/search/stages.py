@@ -12,6 +12,7 @@ from simeye.design import cost
 from simeye.design.layout import Layout
 from simeye.design.rig import assemble
 from simeye.design.study import Study
+from simeye.design.units import refuse_wrong_units
 from simeye.errors import InputError
 from simeye.evaluation import buildability
 from simeye.evaluation.buildability import Problem
@@ -53,6 +54,7 @@ class Stages:
         """Its cost, and why it is out of the question."""
         if self.recording is None:
             rig = assemble(layout)
+            refuse_wrong_units(rig)
             spent, problems = cost.cost(rig), list(buildability.problems(rig))
         else:
             spent, problems = cost.count(layout), []

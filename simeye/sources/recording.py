@@ -224,7 +224,7 @@ class Recording:
         native = camera.sensor.native_px
         is_native = np.abs(np.subtract(self.native_px[name], native)).max() <= BORDER_PX
         if camera.fov_deg is None or not is_native or (self.path / shards.MANIFEST).is_file():
-            return camera.crop
+            return camera.crop_for(name)
         try:
             size = np.minimum(np.divide(lens_and_crop(camera)[1][2:], self.native_px[name]), 1)
         except ValueError as error:
