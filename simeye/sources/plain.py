@@ -24,6 +24,7 @@ from simeye.sources.settings import SETTINGS_FILE, CameraSettings, Settings
 from simeye.sources.table import Table, read_table
 
 LABELS_FILE, SCENE = "labels.csv", "scene"
+MAX_TIME_S = 1e11  # Unix time is about 2e9 in seconds, and 2e12 in milliseconds
 _OPTIONAL_COLUMNS = (*columns.GROUPS, "time_s", "split", "frame", "left_out", SCENE)
 _CHANNEL = re.compile(r"(camera|signal)[._](.+)")
 
@@ -41,7 +42,8 @@ def read_plain(file: Path) -> Dataset:
         "a camera.NAME or signal.NAME column, and gaze columns such as yaw_deg and pitch_deg",
     )
     settings = Settings.of(file.parent)
-    problems = _near_misses(table)
+    problems, left_out = _near_misses(table), columns.left_out(table)
+    table = table.excusing(left_out != "")
     has_gaze = any(key in table for keys in columns.GAZE for key in keys)
     from_marker = SCENE in table and (settings.labels == "marker" or not has_gaze)
     if from_marker:
@@ -50,9 +52,8 @@ def read_plain(file: Path) -> Dataset:
         labels, unit = np.full((len(table.rows), 2), np.nan), "deg"
         problems.append(f"it has no gaze columns, such as {' and '.join(columns.GAZE[0])}")
     else:
-        labels, unit = columns.gaze(table, settings.screen)
-    left_out = np.array(table.text("left_out") if "left_out" in table else [""] * len(labels))
-    left_out = np.where(np.isnan(labels).any(axis=1), UNLABELLED, left_out)
+        labels, unit = columns.gaze(table, settings)
+    left_out = np.where(np.isnan(labels).any(axis=1) & (left_out == ""), UNLABELLED, left_out)
 
     channels = [
         (written[len(channel[1]) + 1 :].strip(), channel)
@@ -71,6 +72,10 @@ def read_plain(file: Path) -> Dataset:
         left_out = np.where(absent & (left_out == ""), UNREADABLE, left_out)
 
     times = table.numbers("time_s") if "time_s" in table else None
+    if times is not None:
+        table.refuse(
+            times > MAX_TIME_S, "time_s is too large for seconds. Convert it from ms or ns"
+        )
     if times is not None and np.isnan(times[left_out == ""]).any():
         times = None
         problems.append("some rows have no time_s, so rows are taken to be in order of time")
@@ -84,7 +89,7 @@ def read_plain(file: Path) -> Dataset:
         left_out=left_out,
         target=target,
         time_s=times,
-        held_out=columns.given_split(table),
+        held_out=columns.given_split(table, left_out == ""),
         format="plain",
         problems=tuple(problems),
         label_source=MARKER if from_marker else TARGETS,

@@ -91,6 +91,7 @@ class CameraSettings(Record):
 class Settings(Record):
     labels: AnyCase[Literal["auto", "log", "references", "marker", "device"]] = "auto"
     clock_offset_s: float | None = None  # added to a device's times to give the target log's
+    check_units: bool = True  # refuse labels that look to be in another unit than their column's
     screen: Screen | None = None
     scene: Scene | None = None
     cameras: dict[str, CameraSettings] = Field(default_factory=dict, alias="camera")

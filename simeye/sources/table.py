@@ -18,7 +18,7 @@ from simeye.errors import InputError
 MAX_BYTES = 500_000_000
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 50
-BLANKS = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-"})
+BLANKS = frozenset({"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "-"})
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
 
@@ -28,6 +28,7 @@ class Table:
     header: list[str]  # as written
     rows: list[list[str]]
     lines: list[int]  # in the file, of each row
+    excused_lines: frozenset[int] = frozenset()  # of rows that are not used, and may hold anything
 
     @cached_property
     def keys(self) -> list[str]:
@@ -38,6 +39,20 @@ class Table:
 
     def only(self, rows: Array) -> Self:
         return replace(self, rows=[self.rows[r] for r in rows], lines=[self.lines[r] for r in rows])
+
+    def excusing(self, rows: Array) -> Self:
+        """With these rows, a mask, excused."""
+        return replace(self, excused_lines=frozenset(np.array(self.lines)[rows].tolist()))
+
+    @cached_property
+    def excused(self) -> Array:
+        return np.isin(self.lines, list(self.excused_lines))
+
+    def refuse(self, faulty: Array, message: str) -> Array:
+        """Raise at the first of these rows, a mask, that is not excused; else give them back."""
+        for row in np.flatnonzero(faulty & ~self.excused)[:1]:
+            raise self.error(row, message)
+        return faulty
 
     def text(self, key: str) -> list[str]:
         column = self.keys.index(key)
@@ -71,6 +86,9 @@ class Table:
                     if np.isinf(values[row]) or (whole and values[row] % 1):
                         raise ValueError
             except ValueError:
+                if self.excused[row]:
+                    values[row] = np.nan
+                    continue
                 kind = "a whole number" if whole else "a number"
                 raise self.error(
                     row, f"{key} is '{self.text(key)[row]}', which is not {kind}"
@@ -79,6 +97,7 @@ class Table:
 
     def _decimal_mark(self, key: str, cells: list[str], whole: bool) -> str:
         marked = [row for row, cell in enumerate(cells) if "," in cell or "." in cell]
+        marked = [row for row in marked if not self.excused[row]] or marked
         for row in marked:
             if not _GROUPED.fullmatch(cells[row]):
                 last = max(",.", key=cells[row].rfind)

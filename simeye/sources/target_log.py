@@ -55,7 +55,7 @@ class TargetLog:
             raise targets.error(row + 1, "this target starts before the one before it has ended")
         intervals = {event: spans[sound & (events == event)] for event in EVENTS}
         intervals["target"] = spans[shown]
-        return cls(path, targets, intervals, *columns.gaze(targets, settings.screen))
+        return cls(path, targets, intervals, *columns.gaze(targets, settings))
 
     def clock(
         self, stream: Stream, ticks: Array, rates: tuple[float, float] = _SAME_RATE
@@ -104,7 +104,7 @@ class TargetLog:
             problems.append(f"{missed} of the {len(starts)} targets in {LOG_FILE} have no frame")
         needed = ~np.isnan(self.labels[:, 0])
         grouping = {key: columns.group(self.targets, key, needed) for key in columns.GROUPS}
-        grouping["held_out"] = columns.given_split(self.targets)
+        grouping["held_out"] = columns.given_split(self.targets, needed)
         data = with_labels(
             data,
             np.where(inside[:, None], self.labels[index], np.nan),
