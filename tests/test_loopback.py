@@ -53,16 +53,21 @@ def address():
         yield address
 
 
-def test_only_this_starts_token_earns_a_cookie_that_scripts_cannot_read(address):
+@pytest.fixture
+def other():
+    with loopback.serving(Response("second")) as address:
+        yield address
+
+
+def test_only_this_starts_token_earns_a_cookie_that_scripts_cannot_read(address, other):
     status, headers, text = fetch(address, f"/?{urlsplit(address).query}")
     cookie, *attributes = headers["Set-Cookie"].split("; ")
     assert (status, text) == (200, "first") and {"HttpOnly", "SameSite=Lax"} <= set(attributes)
     assert fetch(address, "/", Cookie=cookie)[0] == 200
     assert fetch(address, "/", Cookie=cookie[:-1])[0] == 403
-    with loopback.serving(Response()) as other:
-        for query in (urlsplit(other).query, "token=", "token=%C3%A9"):
-            status, headers, _ = fetch(address, f"/?{query}")
-            assert status == 403 and "Set-Cookie" not in headers
+    for query in (urlsplit(other).query, "token=", "token=%C3%A9"):
+        status, headers, _ = fetch(address, f"/?{query}")
+        assert status == 403 and "Set-Cookie" not in headers
 
 
 def test_foreign_host_names_and_cross_origin_posts_are_refused_even_with_the_token(address):
@@ -77,7 +82,7 @@ def test_foreign_host_names_and_cross_origin_posts_are_refused_even_with_the_tok
 
 
 def test_a_browser_gets_in_by_a_private_file_and_keeps_two_servers_apart(
-    address, browser_page, monkeypatch
+    address, other, browser_page, monkeypatch
 ):
     arguments = []
     monkeypatch.setattr(webbrowser, "open", arguments.append)
@@ -88,6 +93,5 @@ def test_a_browser_gets_in_by_a_private_file_and_keeps_two_servers_apart(
     browser_page.goto(arguments[0], wait_until="commit")
     browser_page.wait_for_url(f"{bare}?at=study")
     assert browser_page.inner_text("body") == "first"
-    with loopback.serving(Response("second")) as other:
-        assert browser_page.goto(other).text() == "second"
+    assert browser_page.goto(other).text() == "second"
     assert browser_page.goto(bare).text() == "first"

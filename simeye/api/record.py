@@ -15,6 +15,7 @@ from simeye.design.layout import FieldOfView
 from simeye.errors import InputError
 from simeye.hardware import cameras as feeds
 from simeye.hardware import protocols
+from simeye.hardware.capture_folder import MARKER_FILE, claimed
 from simeye.hardware.capture_log import SCENE, FrameLog, TargetLog, as_jpeg
 from simeye.hardware.marker import marker_pdf
 from simeye.hardware.presenter import Presentation, Size, application
@@ -118,18 +119,16 @@ def record(
         "scene_fov_deg": scene_fov_deg, "wearings": wearings, "subject": subject, "seed": seed,
     }  # fmt: skip
     asked, out = _Request.parse(given, "option"), Path(out)
-    storage.require_unused(out)
-    out.mkdir(parents=True, exist_ok=True)
+    sources = dict(cameras or {}) | ({} if scene is None else {SCENE: scene})
 
     def begin(size_px: Size) -> None:
-        storage.write(out / "capture.toml", tomli_w.dumps({"format": 1} | asked.settings(size_px)))
+        log.settings = tomli_w.dumps({"format": 1} | asked.settings(size_px))
 
-    sources = dict(cameras or {}) | ({} if scene is None else {SCENE: scene})
-    with feeds.opened(sources, as_jpeg) as running:
-        log = TargetLog(out) if targets_only else FrameLog(out, running, subject)
+    with claimed(out) as folder, feeds.opened(sources, as_jpeg) as running:
+        log = TargetLog(folder) if targets_only else FrameLog(folder, running, subject)
         show = Presentation(asked.steps(), log, begin, progress)
         if asked.protocol == "marker":
-            storage.write(out / "marker.pdf", marker_pdf())
+            storage.write(folder / MARKER_FILE, marker_pdf())
         with loopback.serving(application(show)) as address:
             on_ready(address)
             while not show.finished.wait(0.2):  # short waits let Ctrl-C through on every system

@@ -1,7 +1,8 @@
 """Writing a capture as it is recorded. Each step is on disk before the next is taken.
 
 Frames are appended to a bare stream of JPEGs, which has no index to lose, and a row is written
-only after the frames that it names.
+only after the frames that it names. Nothing is written before the first target or frame, so a
+false start leaves the folder free.
 """
 
 import os
@@ -16,6 +17,7 @@ from simeye import storage
 from simeye.arrays import Array
 from simeye.hardware.cameras import Feed, moments
 from simeye.hardware.protocols import Step
+from simeye.sources.settings import SETTINGS_FILE
 
 JPEG_QUALITY = 95
 SCENE, INATTENTIVE = "scene", "failed attention check"
@@ -48,6 +50,8 @@ class Log(ABC):
     def __init__(self, file: Path) -> None:
         self.file = file
         self.rows: list[Row] = []
+        self.settings = ""  # the text of capture.toml, which is written with the first rows
+        self._saved = 0
 
     @abstractmethod
     def shown(self, step: Step, start_s: float, end_s: float, place_px: Place) -> None: ...
@@ -56,10 +60,15 @@ class Log(ABC):
     def discard(self, start_s: float, end_s: float) -> None:
         """Mark all that was recorded in this interval as not to be used."""
 
-    def _add(self, rows: list[Row]) -> None:
-        if rows:
-            _append(self.file, _csv(rows, with_header=not self.rows))
-            self.rows += rows
+    def _add(self, rows: list[Row], *, may_wait: bool = False) -> None:
+        """Rows that `may_wait` are not worth beginning the files for."""
+        self.rows += rows
+        if not self._saved:
+            if may_wait:
+                return
+            storage.write(self.file.with_name(SETTINGS_FILE), self.settings)
+        _append(self.file, _csv(self.rows[self._saved :], with_header=not self._saved))
+        self._saved = len(self.rows)
 
 
 class TargetLog(Log):
@@ -80,7 +89,7 @@ class TargetLog(Log):
     def _event(self, event: str, start_s: float, end_s: float, cells: Row) -> None:
         blank = dict.fromkeys((*self._COLUMNS, "screen_x_px", "screen_y_px"), "")
         times = {"start_s": round(start_s, 4), "end_s": round(end_s, 4), "event": event}
-        self._add([blank | times | cells])
+        self._add([blank | times | cells], may_wait=event != "target")
 
 
 class FrameLog(Log):
@@ -92,6 +101,8 @@ class FrameLog(Log):
 
     def shown(self, step: Step, start_s: float, end_s: float, place_px: Place) -> None:
         found = list(moments(self._feeds.values(), start_s, end_s))
+        if not found:
+            return
         cells = {"subject": self._subject, "session": step.session, "split": step.split}
         cells |= _gaze(step, place_px) if step.kind == "target" else {}
         for index, name in enumerate(self._feeds):

@@ -201,16 +201,23 @@ def test_the_marker_has_its_true_size():
     assert edges_mm[:3] == pytest.approx([100, 63.7, 31.6], abs=0.3)
 
 
-def test_a_kill_loses_nothing_that_was_shown(tmp_path, eyes):
+@contextmanager
+def killed_recording(*arguments):
+    """The page's address. The recorder is killed at the end of the block."""
     program = "from simeye.cli.device import commands; commands()"
-    arguments = ["record", "--no-browser", "--out", tmp_path, f"--camera=eye={eyes['left']}"]
-    with subprocess.Popen(
-        [sys.executable, "-c", program, *arguments], stderr=subprocess.PIPE, text=True
-    ) as recorder:
+    command = [sys.executable, "-c", program, "record", "--no-browser", *arguments]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as recorder:
         try:
-            act_as_page(recorder.stderr.readline().split()[-1], count=5, seconds=0.15)
+            yield recorder.stderr.readline().split()[-1]
         finally:
             recorder.kill()
+
+
+def test_a_kill_loses_nothing_that_was_shown(tmp_path, eyes):
+    with killed_recording("--out", tmp_path, f"--camera=eye={eyes['left']}") as address:
+        act_as_page(address, count=5, seconds=0.15)
+    with pytest.raises(InputError, match="already exists"):
+        record(tmp_path, targets_only=True, on_ready=pytest.fail)
     with (tmp_path / "eye.mjpeg").open("ab") as stream:
         stream.write((tmp_path / "eye.mjpeg").read_bytes()[:300])  # as if cut off within a frame
     data = open_dataset(tmp_path).loaded()
@@ -258,3 +265,29 @@ def test_a_folder_in_use_is_left_alone(tmp_path):
     (tmp_path / "labels.csv").write_text("mine")
     with pytest.raises(InputError, match="already exists"):
         record(tmp_path, targets_only=True, on_ready=pytest.fail)
+
+
+def test_a_second_recording_is_refused_at_once_and_a_killed_false_start_is_not_in_the_way(
+    tmp_path, brief
+):
+    with killed_recording("--out", tmp_path, "--targets-only") as address:
+        for _ in range(2):  # a refusal must leave the claim as it was
+            with pytest.raises(InputError, match="another simeye record is using"):
+                record(tmp_path, targets_only=True, on_ready=pytest.fail)
+        act_as_page(address, count=3, seconds=0.002)  # the opening flashes, and no target
+    retry = record(tmp_path, targets_only=True, on_ready=lambda at: act_as_page(at, seconds=0.002))
+    assert retry.targets == 8
+    assert {file.name for file in tmp_path.iterdir()} == {"capture.toml", "targets.csv"}
+    assert rows(tmp_path / "targets.csv")[0]["event"] == "flash"
+
+
+def test_a_sweep_stopped_before_its_first_frame_leaves_an_empty_folder(tmp_path, eyes):
+    def start_and_stop(address):
+        act_as_page(address, count=1)
+        assert (tmp_path / "marker.pdf").is_file()
+        raise KeyboardInterrupt
+
+    options = {"protocol": "marker", "scene": eyes["left"], "scene_fov_deg": 90}
+    with pytest.raises(KeyboardInterrupt):
+        record(tmp_path, cameras=eyes, on_ready=start_and_stop, **options)
+    assert not list(tmp_path.iterdir())
