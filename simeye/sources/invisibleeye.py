@@ -7,10 +7,10 @@ import numpy as np
 
 from simeye.dataset.dataset import TARGETS, UNREADABLE, Dataset
 from simeye.errors import InputError
-from simeye.sources.media import read_numbers
 from simeye.sources.naneye import developed
 from simeye.sources.settings import Screen, Settings
-from simeye.sources.streams import with_labels
+from simeye.sources.side_files import optional, read_numbers
+from simeye.sources.streams import sentences, with_labels
 
 FORMAT = "invisibleeye"
 SCREEN = Screen(size_mm=(641.3, 400.8), size_px=(2560, 1600), distance_mm=510)
@@ -31,9 +31,17 @@ def subject_root(path: Path) -> Path | None:
 
 
 def read_invisibleeye(root: Path) -> Dataset:
-    settings, halves = Settings.of(root), _halves(root)
+    settings, problems = Settings.of(root), list[str]()
     screen = settings.screen or SCREEN
-    places = [read_numbers(half / _LABELS) for half in halves]
+    halves, places = [], []
+    for half in _halves(root):
+        faults: list[str] = []
+        if (read := optional(half / _LABELS, read_numbers, faults)) is not None:
+            halves.append(half)
+            places.append(read)
+        problems += [f"{half}/{fault}" for fault in faults]
+    if not halves:
+        raise InputError(f"{root}: has no labels. {sentences(problems)}")
     for half, values in zip(halves, places, strict=True):
         if values.ndim != 2 or values.shape[1] != 2:
             raise InputError(f"{half / _LABELS}: has shape {values.shape}, not (frames, 2).")
@@ -42,8 +50,8 @@ def read_invisibleeye(root: Path) -> Dataset:
     if not names:
         raise InputError(f"{halves[0]}: has no folders of pictures, such as 0, 1, 2 and 3.")
 
-    problems = [
-        f"{half.parent / other} has no {_LABELS}, so that subject has only {half.name} frames"
+    problems += [
+        f"{half.parent / other} has no usable {_LABELS}, so that subject has only {half.name} frames"
         for half in halves
         for other in _HALVES
         if half.parent / other not in halves

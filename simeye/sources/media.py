@@ -27,6 +27,7 @@ VIDEO_SUFFIXES = frozenset({".avi", ".mp4", ".mov", ".mkv", ".webm", ".mjpeg", "
 # Up to this many pictures in a row that have another size are damage; more is another camera mode.
 ODD_PICTURES = 2
 _WITHOUT_DISPLAY_TIMES = ("avi", "h264")
+_BARE_JPEGS = ("mjpeg", "jpeg_pipe")
 _PGM_HEADER = re.compile(rb"P[25](?:(?:\s|#[^\n]*\n)+(\d+)){3}")
 
 
@@ -61,26 +62,33 @@ def _opened(path: Path) -> Iterator[InputContainer]:
         yield video
 
 
-def read_numbers(path: Path) -> Array:
-    """A `.npy` file as floats. One that holds pickled objects is refused."""
-    try:
-        return np.load(path, allow_pickle=False).astype(float)
-    except (OSError, ValueError, EOFError, TypeError, AttributeError):
-        raise InputError(f"{path}: missing, damaged, or not a plain array of numbers.") from None
+def _packets(path: Path) -> tuple[Array, Array]:
+    """Each frame's time in the container, and in a bare stream its bytes. Nothing is decoded."""
+
+    def listed() -> Iterator[tuple[float, int]]:
+        with suppress(OSError, av.FFmpegError), _opened(path) as video:
+            tick = float(video.streams.video[0].time_base or 0)
+            is_bare = video.format.name in _BARE_JPEGS
+            for packet in video.demux(video=0):
+                if packet.size and not packet.is_discard:
+                    yield np.nan if packet.pts is None else packet.pts * tick, packet.size * is_bare
+
+    def read() -> cache.Chunk:
+        times, sizes = np.fromiter(listed(), np.dtype((float, 2))).T
+        return np.sort(times), sizes[sizes > 0]
+
+    times, sizes = cache.arrays(("video packets", cache.stamp(path)), read)
+    return times, sizes
 
 
 def video_clock(path: Path) -> Array:
-    """The container's time of each frame, in seconds; NaN where it has none. Nothing is decoded."""
+    """The container's time of each frame, in seconds; NaN or nominal where it has none."""
+    return _packets(path)[0]
 
-    def times() -> Iterator[float]:
-        with suppress(OSError, av.FFmpegError), _opened(path) as video:
-            tick = float(video.streams.video[0].time_base or 0)
-            for packet in video.demux(video=0):
-                if packet.size and not packet.is_discard:
-                    yield np.nan if packet.pts is None else packet.pts * tick
 
-    key = ("video clock", cache.stamp(path))
-    return cache.arrays(key, lambda: (np.sort(np.fromiter(times(), float)),))[0]
+def jpeg_sizes(path: Path) -> Array:
+    """The bytes from each JPEG of a bare stream to the next; empty for any other video."""
+    return _packets(path)[1]
 
 
 def video_length(path: Path) -> int:

@@ -13,8 +13,10 @@ from simeye.dataset.images import Treated
 from simeye.errors import InputError
 from simeye.sources import media
 from simeye.sources.settings import CameraSettings, Settings
-from simeye.sources.streams import Stream, gather, period_s, row_times, sound_times, with_labels
+from simeye.sources.side_files import EMPTY, has_content
+from simeye.sources.streams import Stream, gather, row_times, sound_times, with_labels
 from simeye.sources.target_log import LOG_FILE, TargetLog
+from simeye.sources.timestamps import read_timestamps
 
 SIZES_PX = {(250, 250), (249, 250), (250, 249), (320, 320)}  # NanEye 2D; NanEyeC and M
 BORDER_PX = 2  # holds the test pixels and the dead columns; even, to keep the Bayer phase
@@ -23,7 +25,6 @@ MOSAIC_CONTRAST = 0.06  # between the four Bayer sites' means; mono frames measu
 JUDGED_FRAMES = 3  # a mosaic is judged from the first of these that can be read
 _FRAME = re.compile(r"(.*?)(\d+)\)?\.(pgm|png)", re.IGNORECASE)
 _VIEWER = re.compile(r"(?:raw|processed)_sen\[?(\d+)\]?.*", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?")
 
 
 def developed(images: Treated, bayer: bool | None, pictured: Array | None = None) -> Treated:
@@ -91,22 +92,24 @@ def read_naneye(folder: Path) -> Dataset:
     log = TargetLog.beside(folder, settings)
     problems: list[str] = []
     streams, guessed = {}, []
-    for name, own in settings.for_cameras(list(cameras), folder).items():
-        stream = _numbered(folder, cameras[name], own, problems)
-        times = _timestamps(folder, name, cameras[name], stream.time_s, problems)
-        if times is not None:
+    chosen = settings.for_cameras(list(cameras), folder)
+    for name, own in chosen.items():
+        camera = cameras[name]
+        if media.is_video(camera.first.name) and not media.video_length(camera.first):
+            problems.append(f"{camera.first.name} cannot be read, so camera '{name}' is skipped")
+            continue
+        stream, timed = _stream(folder, name, camera, own, problems)
+        if timed and log:
+            times = log.times(stream.time_s, {name: stream}, settings, problems)
             stream = replace(stream, time_s=times)
-            if log:
-                offset = log.offset_s({name: stream}, settings, problems)
-                stream = replace(stream, time_s=times + offset)
         elif log:
             stream = replace(stream, time_s=_flash_times(name, stream, log, problems))
-        else:
+        elif not timed:
             guessed.append(name)
         streams[own.name or name] = stream
-    if guessed:
+    if 0 < len(guessed) < len(streams):  # frame numbers and seconds cannot be matched
         streams = {
-            name: replace(stream, time_s=np.arange(1.0, len(stream.time_s) + 1))
+            name: replace(stream, time_s=np.arange(len(stream.time_s), dtype=float))
             for name, stream in streams.items()
         }
     data = gather(streams, folder, "naneye", problems)
@@ -126,53 +129,45 @@ def read_naneye(folder: Path) -> Dataset:
     return replace(data, problems=tuple(problems))
 
 
-def _numbered(folder: Path, camera: _Camera, own: CameraSettings, problems: list[str]) -> Stream:
-    """With frame numbers for times, so that a missing file does not shift those after it."""
+def _stream(
+    folder: Path, name: str, camera: _Camera, own: CameraSettings, problems: list[str]
+) -> tuple[Stream, bool]:
+    """And whether it has timestamps. If not, its times are frame numbers, gaps and all."""
+    file = _timestamp_file(folder, name, camera)
     if media.is_video(camera.first.name):
-        numbers = np.arange(media.video_length(camera.first))
-        if not len(numbers):
-            raise InputError(f"{camera.first}: not a video that can be read.")
-        files, frames = [camera.first.relative_to(folder).as_posix()] * len(numbers), numbers
+        numbers = frames = np.arange(media.video_length(camera.first))
+        files = [camera.first.relative_to(folder).as_posix()] * len(numbers)
     else:
         numbers = np.array(sorted(camera.files))
         prefix = camera.first.parent.relative_to(folder).as_posix()
         files = [f"{prefix}/{camera.files[number].name}" for number in numbers.tolist()]
-        frames = np.zeros(len(files), int)
-        if missing := np.ptp(numbers) + 1 - len(numbers):
+        frames, numbers = np.zeros(len(files), int), numbers - numbers[0]
+        if missing := numbers[-1] + 1 - len(numbers):
             problems.append(
                 f"{missing:,} numbers are missing from the series of {camera.first.name}"
             )
     stored = own.images(folder, np.array(files, object), frames)
-    images = developed(stored, own.bayer, np.arange(len(files)))
-    return Stream(images, np.ones(len(files), bool), (numbers - numbers[0]).astype(float))
+    images, present = developed(stored, own.bayer, np.arange(len(files))), np.ones(len(files), bool)
+    if file is None or not has_content(file):
+        problems += [f"{file.name} is not used: {EMPTY}"] if file else []
+        return Stream(images, present, numbers.astype(float)), False
+    stamps = read_timestamps(file)
+    if len(stamps) == numbers[-1] + 1:
+        stamps = stamps[numbers]
+    if len(stamps) != len(numbers):
+        raise InputError(
+            f"{file}: has {len(stamps):,} timestamps for {len(numbers):,} frames. Give one a line, "
+            "or remove the file to set the times by the flashes."
+        )
+    return Stream(images, present, sound_times(stamps, file.name, problems)), True
 
 
-def _timestamps(
-    folder: Path, name: str, camera: _Camera, numbers: Array, problems: list[str]
-) -> Array | None:
-    """In seconds, from the camera's own file of them, in any unit from seconds to nanoseconds."""
+def _timestamp_file(folder: Path, name: str, camera: _Camera) -> Path | None:
     place = camera.first.parent
     stems = [place / f"{camera.stem}_timestamps", folder / f"{name}_timestamps"]
     stems += [place / "timestamps"] if place.name == name or len(_cameras(folder)) == 1 else []
     files = (Path(f"{stem}{suffix}") for stem in stems for suffix in (".txt", ".csv", ".npy"))
-    file = next(filter(Path.is_file, files), None)
-    if file is None:
-        return None
-    if file.suffix == ".npy":
-        values = media.read_numbers(file).ravel()
-    else:
-        lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-        cells = (re.split(r"[,;\s]+", line.strip())[-1] for line in lines)
-        values = np.array([float(cell) for cell in cells if _NUMBER.fullmatch(cell)])
-    if len(values) == numbers[-1] + 1:
-        values = values[numbers.astype(int)]
-    if len(values) != len(numbers):
-        raise InputError(
-            f"{file}: has {len(values):,} timestamps for {len(numbers):,} frames. Give one a line, "
-            "or remove the file to set the times by the flashes."
-        )
-    step = period_s(values) or 0.02
-    return sound_times(values / 1000 ** np.ceil(np.log10(step) / 3), file.name, problems)
+    return next(filter(Path.is_file, files), None)
 
 
 def _flash_times(name: str, stream: Stream, log: TargetLog, problems: list[str]) -> Array:

@@ -22,8 +22,10 @@ from simeye.sources import columns, naneye, scene
 from simeye.sources.media import is_video, video_length
 from simeye.sources.settings import SETTINGS_FILE, CameraSettings, Settings
 from simeye.sources.table import Table, read_table
+from simeye.sources.videos import around_holes
 
 LABELS_FILE, SCENE = "labels.csv", "scene"
+MAX_FRAME = 50_000_000  # three days at 200 Hz
 MAX_TIME_S = 1e11  # Unix time is about 2e9 in seconds, and 2e12 in milliseconds
 _OPTIONAL_COLUMNS = (*columns.GROUPS, "time_s", "split", "frame", "left_out", SCENE)
 _CHANNEL = re.compile(r"(camera|signal)[._](.+)")
@@ -121,9 +123,14 @@ def _camera(
         elif is_video(file):
             if frame_key is None:
                 raise table.error(rows[0], f"{file} is a video, so a 'frame' column is needed")
-            length = video_length(folder / file)
-            outside = ~((frames[rows] >= 0) & (frames[rows] < length))
-            absent[rows] = outside
+            named = np.nan_to_num(frames[rows], nan=-1).clip(-1, MAX_FRAME).astype(int)
+            stored = around_holes(folder / file, int(named.max()) + 1, problems)
+            if stored is None:
+                stored = np.arange(video_length(folder / file))
+            length = len(stored)
+            outside = (named < 0) | (named >= length)
+            frames[rows] = np.append(stored, -1)[np.where(outside, -1, named)]
+            absent[rows] = frames[rows] < 0
             if outside.any():
                 problems.append(
                     f"{file} has {length} frames, from 0; {outside.sum()} rows name others"
@@ -135,7 +142,7 @@ def _camera(
         )
     if missing:
         problems.append(f"{len(missing)} files are missing, such as {files[min(missing)]}")
-    numbers = np.nan_to_num(frames).clip(0, 2**31).astype(int)
+    numbers = np.nan_to_num(frames).clip(0, MAX_FRAME).astype(int)
     images = own.images(folder, np.where(absent, "", files), numbers)
     is_raw = files[~absent][0].lower().endswith(".pgm") and images.size_px in naneye.SIZES_PX
     return naneye.developed(

@@ -20,7 +20,7 @@ from simeye.errors import InputError
 from simeye.estimators import estimator_class
 from simeye.sources import invisibleeye, naneye, plain, tabletgaze, unityeyes
 from simeye.sources.cache import CachedReduction
-from simeye.sources.pupil import companion, core, invisible, neon
+from simeye.sources.pupil import companion, converted, core, invisible, neon
 from simeye.sources.streams import sentences
 
 DEFAULT_SIDE_PX = 5
@@ -32,6 +32,7 @@ FORMATS: tuple[tuple[Callable[[Path], Path | bool | None], Callable[[Path], Data
     (shards.is_shard_folder, shards.read_shards),
     (plain.labels_file, plain.read_plain),
     (tabletgaze.is_tabletgaze, tabletgaze.read_tabletgaze),
+    (converted.is_converted, converted.read_converted),
     (core.is_core, core.read_core),
     (neon.is_neon, neon.read_neon),
     (invisible.is_invisible, invisible.read_invisible),

@@ -11,21 +11,11 @@ from simeye.arrays import Array
 from simeye.dataset.dataset import NO_LABELS, UNLABELLED, Dataset
 from simeye.dataset.images import Images, Selected
 from simeye.errors import InputError
-from simeye.sources.media import video_clock
-from simeye.sources.settings import CameraSettings
 
 NO_PICTURE, UNTIMED, UNMATCHED = "no picture", "no sound timestamp", "a camera dropped frames"
 PAUSE_S = 1.0  # a longer step between timestamps starts a new stretch
 SPARE_FRAMES = 2  # closing a recording can leave a video and its timestamps this far apart
 MATCH_PERIODS = 0.75  # free-running cameras are never more than half a period apart
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """One video of a camera, which may be missing, and its timestamps, which may be too."""
-
-    video: Path
-    time_s: Array | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,59 +25,6 @@ class Stream:
     images: Images | None  # None when only the timestamps survive
     present: Array  # whether each frame has a picture
     time_s: Array  # NaN where it is not known
-
-
-def video_stream(
-    parts: Sequence[Part],
-    problems: list[str],
-    own: CameraSettings | None = None,
-    flip: str = "none",
-) -> Stream | None:
-    """Frame k of a part belongs to its timestamp k. None if no part has timestamps."""
-    timed = []
-    for part in parts:
-        if part.time_s is None:
-            problems.append(
-                f"{part.video.name} has no timestamps, as when a recording is never closed; "
-                "it is skipped"
-            )
-        elif len(part.time_s):
-            timed.append(
-                (part.video, part.time_s, _frames_in_step(part.video, part.time_s, problems))
-            )
-    if not timed:
-        return None
-    frames = np.concatenate([np.arange(len(times)) for _, times, _ in timed])
-    lengths = [len(times) for _, times, _ in timed]
-    present = frames < np.repeat([count for _, _, count in timed], lengths)
-    files = np.repeat(np.array([video.name for video, _, _ in timed], object), lengths)
-    files[~present] = ""
-    first = timed[0][0]
-    images = (own or CameraSettings()).images(first.parent, files, frames, flip)
-    times = sound_times(np.concatenate([times for _, times, _ in timed]), first.name, problems)
-    return Stream(images if present.any() else None, present, times)
-
-
-def _frames_in_step(video: Path, time_s: Array, problems: list[str]) -> int:
-    """How many of a video's first frames can be trusted to belong to these timestamps."""
-    clock = video_clock(video) if video.is_file() else np.empty(0)
-    shared = min(len(clock), len(time_s))
-    if not shared:
-        state = "cannot be read" if video.is_file() else "is missing"
-        if video.suffix == ".writing":
-            state = "was never closed"
-        problems.append(f"{video.name} {state}, so its {len(time_s):,} frames have no picture")
-    elif len(clock) != len(time_s):
-        counts = f"{video.name} has {len(clock):,} frames for {len(time_s):,} timestamps"
-        slip = np.abs((clock[:shared] - clock[0]) - (time_s[:shared] - time_s[0])).max()
-        if abs(len(clock) - len(time_s)) > SPARE_FRAMES and not slip < period_s(time_s):
-            problems.append(
-                f"{counts}, and its own times disagree with them, as after transcoding; it is "
-                "skipped. Use the original video"
-            )
-            return 0
-        problems.append(f"{counts}; the first {shared:,} are used")
-    return shared
 
 
 def period_s(time_s: Array) -> float:
@@ -156,7 +93,7 @@ def gather(
     if not timed:
         raise InputError(f"{folder}: no eye camera has usable timestamps. {sentences(problems)}")
     seen = {name: stream for name, stream in timed.items() if stream.images is not None}
-    lead = next(iter((seen or timed).values()))
+    lead_name, lead = next(iter((seen or timed).items()))
     rows, known = np.arange(len(lead.time_s)), ~np.isnan(lead.time_s)
     data = Dataset(
         images={},
@@ -179,6 +116,14 @@ def gather(
             images[name] = Selected(stream.images, index)
             data = data.leaving_out(index < 0, UNMATCHED)
             data = data.leaving_out(~stream.present[index], NO_PICTURE)
+            reach_s = MATCH_PERIODS * period_s(lead.time_s)
+            timed_s = stream.time_s[stream.present & ~np.isnan(stream.time_s)]
+            alone = np.count_nonzero(nearest(lead.time_s, timed_s, reach_s) < 0)
+            if alone > SPARE_FRAMES:
+                problems.append(
+                    f"{alone:,} of the {len(stream.time_s):,} frames of camera '{name}' are left "
+                    f"out, as camera '{lead_name}' had stopped or dropped frames then"
+                )
         if any(other.time_s is not lead.time_s for other in seen.values()):
             extras[f"time_s/{name}"] = taken(stream.time_s, index)
     return replace(data, images=images, extras=extras)

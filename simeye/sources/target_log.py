@@ -7,17 +7,18 @@ from typing import Self
 import numpy as np
 
 from simeye.arrays import Array
-from simeye.dataset.dataset import TARGETS, Dataset, Unit
+from simeye.dataset.dataset import NO_LABELS, TARGETS, Dataset, Unit
 from simeye.errors import InputError
 from simeye.sources import columns, flashes
 from simeye.sources.settings import SETTINGS_FILE, Settings
-from simeye.sources.streams import Stream, during, with_labels
+from simeye.sources.streams import PAUSE_S, Stream, during, with_labels
 from simeye.sources.table import Table, read_table
 
 LOG_FILE = "targets.csv"
 EVENTS = ("target", "flash", "discard")
 DISCARDED = "discarded"
 _SAME_RATE = (0.995, 1.005)
+_NO_JUMPS = np.empty((0, 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,29 +68,66 @@ class TargetLog:
         levels[stream.present] = flashes.brightness(stream.images, np.flatnonzero(stream.present))
         return flashes.fit_clock(ticks, levels, self.intervals["flash"], rates)
 
-    def offset_s(
-        self, witnesses: dict[str, Stream], settings: Settings, problems: list[str]
-    ) -> float:
-        """What to add to a device's own times to get the log's."""
+    def times(
+        self,
+        time_s: Array,
+        witnesses: dict[str, Stream],
+        settings: Settings,
+        problems: list[str],
+        jumps: Array = _NO_JUMPS,
+    ) -> Array:
+        """A device's own times on the log's clock; NaN where the two cannot be related.
+
+        `jumps` are rows of (from, to), where the device either stalled or had its clock set.
+        """
+        offset, vouched_s = self._offset_s(time_s, witnesses, settings, problems)
+        # After a reset the device's clock says nothing about the log's.
+        unknown = time_s < np.fmax.accumulate(time_s)
+        if len(jumps):
+            ends = np.sort(jumps.mean(axis=1))
+            unknown |= ~np.isin(ends.searchsorted(time_s), ends.searchsorted(vouched_s))
+            step_s, at_s = np.ptp(jumps[0]), max(jumps[0, 0] - np.nanmin(time_s), 0)
+            jump = (
+                f"the device's clock jumps by {step_s:,.2f} s, {at_s:.2f} s into the recording: it "
+                "was set, or every camera stalled"
+            )
+            if unknown.any():
+                jump += (
+                    f". So {unknown.sum():,} frames cannot be matched to {LOG_FILE}. In "
+                    f"{SETTINGS_FILE}, give clock_offset_s = 0 if it was a stall, or {-step_s:.2f} "
+                    "if the clock was set before the first target"
+                )
+            problems.insert(0, jump)
+        return np.where(unknown, np.nan, time_s + offset)
+
+    def _offset_s(
+        self, time_s: Array, witnesses: dict[str, Stream], settings: Settings, problems: list[str]
+    ) -> tuple[float, Array]:
+        """What to add to a device's times to get the log's, and times at which that is so."""
         if settings.clock_offset_s is not None:
-            return settings.clock_offset_s
+            return settings.clock_offset_s, time_s[~np.isnan(time_s)]
         for name, stream in witnesses.items():
             if clock := self.clock(stream, stream.time_s):
-                offset = float(np.median(clock.time_s - clock.ticks))
+                offsets = clock.time_s - clock.ticks
+                offset = float(np.median(offsets))
                 problems.append(
                     f"camera '{name}' saw {len(clock.ticks)} of {len(self.intervals['flash'])} "
                     f"flashes, which put the log's clock {offset:+.3f} s from its own"
                 )
-                return offset
+                return offset, clock.ticks[np.abs(offsets - offset) < PAUSE_S / 2]
         problems.append(
             f"no flashes are seen by {' or '.join(witnesses) or 'any camera'}, so the clocks of "
             f"the device and {LOG_FILE} are taken to agree. If not, set clock_offset_s in "
             f"{SETTINGS_FILE}"
         )
-        return 0.0
+        # They agree from the start, unless the clock was set at once, as scripts do.
+        start_s = np.nanmin(time_s, initial=np.inf)
+        return 0.0, time_s[np.abs(time_s - start_s - PAUSE_S / 2) < PAUSE_S / 4]
 
     def label(self, data: Dataset, time_s: Array, problems: list[str]) -> Dataset:
         """`time_s` is each row's time on the log's clock, or NaN."""
+        if np.isnan(time_s).all():
+            return with_labels(data, data.labels, NO_LABELS)
         starts, ends = self.intervals["target"].T
         index = np.maximum(starts.searchsorted(time_s, "right") - 1, 0)
         inside = (time_s >= starts[index]) & (time_s < ends[index])

@@ -31,6 +31,8 @@ STOCK_CAMERA = "eye"
 CROP_MM = 40.0  # the side of the square that is kept, around the eyeball's centre
 MAX_CROP_PX = 120
 DECODING_THREADS = min(os.cpu_count() or 1, 8)
+SAME_SHAPE = 0.02  # of width over height, for the rounding of a resized picture and of landmarks
+CHECKED_PICTURES = 3
 MAX_JSON_BYTES = 2_000_000
 _LANDMARK_KEYS = ("interior_margin_2d", "caruncle_2d", "iris_2d")
 _LANDMARK_COUNT, _LIMBUS = 55, slice(23, 55)
@@ -121,10 +123,12 @@ def _assemble(folder: Path, samples: list[_Sample], files: Array, problems: list
     faces = np.array([sample.face for sample in samples])
     if len(np.unique(faces)) == len(faces) > 1:
         problems.append("every frame shows a new face, so scores are person-independent")
-    images: dict[str, Images] = {
+    images = {
         name: _Crops(folder, files[:, k], corner[:, k], side[:, k], stock)
         for k, name in enumerate(samples[0].cameras)
     }
+    for crops in images.values():
+        crops.require_rendered_shape()
     landmarks = (points - corner[:, :, None]) * [1, -1] / side[..., None, None]
     return Dataset(
         images=images,
@@ -214,6 +218,28 @@ class _Crops(Images):
         side = int(np.clip(np.median(self.side), 1, MAX_CROP_PX))
         return side, side
 
+    def require_rendered_shape(self) -> None:
+        """Refuse a set whose first pictures are all misshapen. A stray one is unreadable instead."""
+        pictures = (read_image(self.folder / name) for name in self.files[:CHECKED_PICTURES])
+        shapes = {row: image.shape for row, image in enumerate(pictures) if image is not None}
+        if shapes and not any(map(self._is_as_rendered, shapes, shapes.values())):
+            row, (height, width) = next(iter(shapes.items()))
+            raise InputError(
+                f"{self.folder / self.files[row]}: is {width}x{height}, but its JSON file describes "
+                "a picture of about {:.0f}x{:.0f}. It has been cut or stretched, so the eye's place "
+                "and scale are lost. Use the original pictures, or ones resized in "
+                "proportion.".format(*self._rendered_px(row))
+            )
+
+    def _rendered_px(self, row: int) -> Array:
+        """Of a stock picture, whose middle is the eyeball's centre."""
+        return 2 * self.corner[row] + self.side[row] * np.array([1, -1])
+
+    def _is_as_rendered(self, row: int, shape: tuple[int, ...]) -> bool:
+        width, height = self._rendered_px(row)
+        allowed_px = 1 + SAME_SHAPE * shape[1]
+        return not self.centred or abs(shape[0] * width / height - shape[1]) <= allowed_px
+
     def batches(self, rows: Array) -> Iterator[Batch]:
         size = self.size_px[0]
         with ThreadPoolExecutor(DECODING_THREADS) as pool:
@@ -230,7 +256,7 @@ class _Crops(Images):
         )
         flags = getattr(cv2, f"IMREAD_REDUCED_GRAYSCALE_{shrink}", cv2.IMREAD_GRAYSCALE)
         image = read_image(self.folder / self.files[row], flags)
-        if image is None:
+        if image is None or not self._is_as_rendered(row, image.shape):
             return None
         scale, (left, top), side = 1 / shrink, self.corner[row], self.side[row]
         if self.centred:

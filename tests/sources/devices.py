@@ -185,6 +185,27 @@ def write_companion(folder, device="neon", parts=(1, 2), start_s=0.0):
     return folder
 
 
+def convert_as_player(folder, device, size_px):
+    """What a player makes of `write_companion`'s first part. The first four frames are not worn."""
+    names = {"Neon Sensor Module v1": "eye0", "PI right v1": "eye0", "PI left v1": "eye1"}
+    for name, stem in names.items():
+        for file in list(folder.glob(f"{name} ps1.*")):
+            file.rename(folder / f"{stem}{file.suffix}")
+    for file in list(folder.glob("*.time")):
+        since_start = (np.fromfile(file, "<i8") - UNIX_S * 10**9) / 1e9
+        np.save(folder / f"{file.stem}_timestamps.npy", since_start)
+    (folder / "info.json").rename(folder / f"info.{device}.json")
+    info = {"start_time_synced_s": UNIX_S, "start_time_system_s": UNIX_S}
+    (folder / "info.player.json").write_text(json.dumps(info))
+    shares = np.fromfile(folder / "gaze ps1.raw", "<f4").reshape(-1, 2) / size_px
+    times = np.load(folder / "gaze ps1_timestamps.npy").tolist()
+    gaze = [
+        {"timestamp": times[n], "norm_pos": [x, 1 - y], "confidence": float(n > 3)}
+        for n, (x, y) in enumerate(shares.tolist())
+    ]
+    write_pldata(folder / "gaze.pldata", gaze)
+
+
 def protocol(targets=27, seed=0):
     """Events (start, end, kind, gaze) in seconds: 1.2 s a target, between bursts of flashes."""
     rng, events, now = np.random.default_rng(seed), [], 2.0

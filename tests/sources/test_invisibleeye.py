@@ -46,8 +46,15 @@ def test_missing_pictures_are_counted(root):
     assert devices.has_problem(data, "camera '1'", "missing")
 
 
-@pytest.mark.parametrize("labels", [np.zeros((15, 3)), np.array([{}], object)])
-def test_labels_of_the_wrong_shape_or_pickled_are_refused(root, labels):
-    np.save(root / "2/train/Y.npy", labels)
+def test_labels_of_the_wrong_shape_are_refused(root):
+    np.save(root / "2/train/Y.npy", np.zeros((15, 3)))
     with pytest.raises(InputError, match=r"Y\.npy"):
         open_dataset(root)
+
+
+def test_pickled_labels_are_not_loaded_and_cost_only_their_own_frames(root):
+    whole = len(open_dataset(root))
+    lost = len(np.load(root / "2/train/Y.npy"))
+    np.save(root / "2/train/Y.npy", np.array([{}], object))
+    data = open_dataset(root)
+    assert len(data) == whole - lost and "Y.npy is not used: damaged" in data.problems[0]

@@ -71,6 +71,18 @@ def test_the_viewers_raw_snapshots_are_preferred_and_ordered_by_number(tmp_path)
     )
 
 
+def test_a_missing_number_does_not_shift_one_camera_against_another(tmp_path):
+    for name, numbers in {"a": range(5), "b": (0, 1, 3, 4)}.items():
+        for number in numbers:
+            write_pgm(tmp_path / f"{name}{number}.pgm", np.full((250, 250), number))
+    (tmp_path / "a_timestamps.txt").touch()
+    (tmp_path / "c.avi").touch()
+    data = open_dataset(tmp_path)
+    levels = data.images["b"].read(np.arange(5))[:, 5, 5] * 1023
+    np.testing.assert_allclose(levels, [0, 1, np.nan, 3, 4], atol=0.01)
+    assert has_problem(data, "a_timestamps.txt is not used") and has_problem(data, "c.avi cannot")
+
+
 def test_raw_frames_listed_in_a_plain_capture_are_cropped_too(tmp_path):
     write_pgm(tmp_path / "a.pgm", with_test_pixels(np.full((250, 250), 300), 1023))
     (tmp_path / "labels.csv").write_text("camera.eye,yaw_deg,pitch_deg\na.pgm,1,2")

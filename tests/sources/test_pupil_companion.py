@@ -57,6 +57,40 @@ def test_frames_not_worn_and_blinks_are_left_out(neon):
     assert data.left_out_counts() == {"not worn": 4, "blink": 3} and not data.problems
 
 
+def test_a_slower_worn_stream_covers_the_frames_between_its_samples(neon):
+    for suffix in (".raw", ".time"):
+        shutil.copy(neon / f"gaze ps1{suffix}", neon / f"gaze_200hz{suffix}")
+    np.fromfile(neon / "gaze ps1.time", "<i8")[1::3].tofile(neon / "gaze ps1.time")
+    (neon / "worn ps1.raw").write_bytes(b"\xff" * 6 + bytes(6) + b"\xff" * 6)
+    off = open_dataset(neon).left_out == "not worn"
+    assert np.flatnonzero(off).tolist() == list(range(18, 36))
+
+
+def test_empty_side_files_count_as_absent(neon):
+    for name in ("gaze_200hz.raw", "gaze_200hz.time", "gaze.dtype"):
+        (neon / name).touch()
+    (neon / "Neon Sensor Module v1 ps2.time").write_bytes(b"")
+    data = open_dataset(neon)
+    assert data.usable.sum() == 54 and has_problem(data, "ps2.time is not used: empty")
+
+
+@pytest.mark.parametrize("removed", ["*.time", "*_timestamps.npy", "nothing"])
+@pytest.mark.parametrize(
+    ("device", "size_px"), [("neon", (1600, 1200)), ("invisible", (1088, 1080))]
+)
+def test_a_folder_that_a_player_has_converted_reads_as_before(tmp_path, device, size_px, removed):
+    before = open_dataset(devices.write_companion(tmp_path, device, parts=(1,))).loaded()
+    devices.convert_as_player(tmp_path, device, size_px)
+    for file in list(tmp_path.glob(removed)):
+        file.unlink()
+    data = open_dataset(tmp_path).loaded()
+    assert (data.format, data.left_out_counts()) == (before.format, {"not worn": 4})
+    np.testing.assert_allclose(data.time_s - UNIX_S, before.time_s - UNIX_S, atol=1e-6)
+    np.testing.assert_allclose(data.labels[5:], before.labels[5:], atol=1e-4)
+    for eye in ("left", "right"):
+        np.testing.assert_array_equal(data.images[eye].frames, before.images[eye].frames)
+
+
 @pytest.mark.parametrize("described", [True, False])
 def test_eye_states_with_lid_columns_are_read(neon, described):
     shutil.copy(neon / "gaze ps1.time", neon / "eye_state ps1.time")

@@ -213,6 +213,90 @@ def test_an_unknown_lens_gives_pixels_and_not_guessed_degrees(folder):
     np.testing.assert_allclose(data.labels[15], devices.scene_pixels(GAZES_DEG)[0])
 
 
+@pytest.mark.parametrize("content", [b"", b"\xc1 torn"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "world_timestamps.npy",
+        "world.intrinsics",
+        "eye0_timestamps.npy",
+        "info.player.json",
+        "offline_data/reference_locations.msgpack",
+    ],
+)
+def test_an_empty_or_damaged_side_file_counts_as_absent(folder, name, content):
+    file = folder / name
+    file.unlink(missing_ok=True)
+    expected = open_dataset(folder)
+    file.parent.mkdir(exist_ok=True)
+    file.write_bytes(content)
+    data = open_dataset(folder)
+    assert has_problem(data, file.name, "not used") and data.usable.sum() > 170
+    np.testing.assert_array_equal(data.labels, expected.labels)
+
+
+def test_frames_after_the_leading_camera_stops_are_counted(folder):
+    devices.write_video(folder / "eye1.mp4", left_eye(LEFT_TIMES[:30]), LEFT_TIMES[:30])
+    np.save(folder / "eye1_timestamps.npy", LEFT_TIMES[:30] + 500)
+    assert has_problem(open_dataset(folder), "248 of the 279 frames of camera 'right'", "stopped")
+
+
+@pytest.mark.parametrize("size_px", [(160, 120), (160, 160)])
+def test_a_resized_scene_video_moves_no_label(folder, size_px):
+    times = np.arange(0, 1, 1 / 15)
+    marker = devices.scene_picture(devices.scene_pixels(GAZES_DEG)[0], radius=36)
+    devices.write_video(folder / "world.mp4", [cv2.resize(marker, size_px)] * 15, times)
+    np.save(folder / "world_timestamps.npy", times + 500)
+    data = open_dataset(folder)
+    assert has_problem(data, "is 160x", "recorded at 320x240")
+    assert_labels_match_pictures(data)
+    (folder / "capture.toml").write_text('labels = "marker"')
+    if size_px == (160, 120):
+        assert_labels_match_pictures(open_dataset(folder), within_deg=0.3)
+    else:
+        with pytest.raises(InputError, match="cut or stretched"):
+            open_dataset(folder)
+
+
+@pytest.mark.parametrize(("set_at_s", "usable"), [(0.05, 0), (4.0, 48)])
+def test_a_clock_set_forward_is_named_and_labels_nothing_after_it(folder, set_at_s, usable):
+    def set_forward(times):
+        times[times > 500 + set_at_s] += 1.5
+
+    for stem in ("eye0", "eye1"):
+        change_times(folder, set_forward, stem)
+    devices.write_log(folder, [(gaze + 0.3, gaze + 0.7, "target", gaze) for gaze in range(9)])
+    data = open_dataset(folder)
+    assert has_problem(data, "clock jumps by 1.", "clock_offset_s")
+    assert data.usable.sum() == usable
+    if not usable:
+        (folder / "capture.toml").write_text("clock_offset_s = -1.5\n" + devices.SCREEN_TOML)
+    assert_labels_match_pictures(open_dataset(folder))
+
+
+def test_one_cameras_stall_is_not_a_jump_of_the_clock(folder):
+    times = LEFT_TIMES[(LEFT_TIMES < 2) | (LEFT_TIMES > 4)]
+    devices.write_video(folder / "eye1.mp4", left_eye(times), times)
+    np.save(folder / "eye1_timestamps.npy", times + 500)
+    devices.write_log(folder, [(gaze + 0.3, gaze + 0.7, "target", gaze) for gaze in range(9)])
+    assert open_dataset(folder).usable.sum() == 7 * 12
+
+
+def test_players_gaze_is_that_of_all_the_mappers_that_are_switched_on(folder):
+    (folder / "notify.pldata").unlink()
+    gaze = [datum | {"confidence": 1} for datum in devices.references(LEFT_TIMES, 500.0)]
+    mapped = {"a": [d | {"norm_pos": [0.1, 0.1]} for d in gaze], "b": gaze[:99], "c": gaze[99:]}
+    (folder / "offline_data/gaze-mappings").mkdir(parents=True)
+    for key, datums in mapped.items():
+        devices.write_pldata(folder / f"offline_data/gaze-mappings/Mapper-{key}.pldata", datums)
+    assert has_problem(open_dataset(folder), "3 gaze mappers", "none is used")
+    listed = [[key, "Mapper", "", [], [], 5, 0, 0, key != "a"] for key in mapped]
+    (folder / "offline_data/gaze_mappers.msgpack").write_bytes(msgpack.packb({"data": listed}))
+    data = open_dataset(folder)
+    assert data.labelled.all()
+    assert_labels_match_pictures(data)
+
+
 def test_real_recordings_without_video_are_still_described(samples):
     old, new = inspect(samples / "pupil-core-v1"), inspect(samples / "pupil-core-v3")
     assert (old.frames, old.targets, old.label_source) == (2582, 5, "targets")

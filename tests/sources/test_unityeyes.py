@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from builders import tiny_study, write_unityeyes
 
-from simeye import Layout, evaluate, inspect, open_dataset, run
+from simeye import InputError, Layout, evaluate, inspect, open_dataset, run
 from simeye.sources.unityeyes import LANDMARKS, VIEWPOINT
 
 
@@ -17,7 +17,7 @@ from simeye.sources.unityeyes import LANDMARKS, VIEWPOINT
 )
 def test_real_files_give_the_reference_angles(samples, tmp_path, name, camera, gaze):
     shutil.copy(samples / "unityeyes" / "imgs" / f"{name}.json", tmp_path / "7.json")
-    shutil.copy(samples / "unityeyes" / "imgs" / "100.jpg", tmp_path / "7.jpg")
+    cv2.imwrite(str(tmp_path / "7.jpg"), np.zeros((90, 160 if name == "100" else 120), np.uint8))
     found = inspect(tmp_path)
     spans = (
         found.camera_azimuth_deg,
@@ -51,6 +51,15 @@ def test_angles_crops_and_landmarks_line_up_even_with_decimal_commas_and_resized
     ):
         dark = np.argwhere(image < 0.43).mean(axis=0)[::-1] + 0.5
         np.testing.assert_allclose(dark, points[0, 23:].mean(axis=0) * len(image), atol=0.5)
+
+
+def test_a_picture_of_another_shape_than_its_json_file_describes_is_not_cropped(tmp_path):
+    write_unityeyes(tmp_path, 2)
+    cv2.imwrite(str(tmp_path / "imgs" / "1.jpg"), np.zeros((224, 224), np.uint8))
+    assert open_dataset(tmp_path).loaded().usable.tolist() == [False, True]
+    cv2.imwrite(str(tmp_path / "imgs" / "2.jpg"), np.zeros((35, 55), np.uint8))
+    with pytest.raises(InputError, match=r"1\.jpg: is 224x224, .* 160x120.* cut or stretched"):
+        open_dataset(tmp_path)
 
 
 def test_orphans_and_damaged_files_are_counted_and_skipped(tmp_path):

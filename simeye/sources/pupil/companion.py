@@ -1,12 +1,11 @@
 """What Neon and Invisible share: the phone's streams, in parts named `NAME psN`."""
 
 import ast
-import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,19 +14,22 @@ from simeye.dataset.dataset import BLINK, Dataset
 from simeye.errors import InputError
 from simeye.sources.pupil.labelling import Device
 from simeye.sources.settings import CameraSettings
-from simeye.sources.streams import Part, Stream, during, nearest, row_times, taken, video_stream
+from simeye.sources.side_files import has_content, optional
+from simeye.sources.streams import (
+    MATCH_PERIODS,
+    Stream,
+    during,
+    nearest,
+    period_s,
+    row_times,
+    taken,
+)
+from simeye.sources.videos import Part, video_stream
 
 INFO_FILE, NOT_WORN = "info.json", "not worn"
 SAME_FRAME_S = 0.0025  # half a frame at 200 Hz
 _NO_TIMES = np.empty(0, "<i8")
 _BLINK = np.dtype([("kind", "<i4"), ("start", "<i8"), ("end", "<i8")])
-
-
-def read_json(file: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(file.read_bytes()))
-    except (ValueError, TypeError, RecursionError):
-        raise InputError(f"{file}: damaged; it should hold a JSON object.") from None
 
 
 def is_companion(folder: Path) -> bool:
@@ -60,6 +62,12 @@ def read_times(file: Path | None) -> Array:
     return np.fromfile(file, "<i8") if file else _NO_TIMES
 
 
+def not_worn(worn_s: Array, worn: Array, time_s: Array) -> Array:
+    """By the nearest sample, since the phone's own stream can be a third as fast as the cameras."""
+    within_s = max(MATCH_PERIODS * period_s(worn_s), SAME_FRAME_S)
+    return taken(worn.astype(float), nearest(worn_s, time_s, within_s)) == 0
+
+
 @dataclass(eq=False)
 class Companion(Device):
     scene_name: ClassVar[str]
@@ -75,9 +83,8 @@ class Companion(Device):
         for number, files in found.items():
             videos = [files[s] for s in (".mp4", ".mjpeg", ".mp4.writing") if s in files]
             video = videos[0] if videos else self.folder / f"{name} ps{number}.mp4"
-            parts.append(
-                Part(video, read_times(files[".time"]) / 1e9 if ".time" in files else None)
-            )
+            time_ns = optional(files.get(".time"), read_times, problems)
+            parts.append(Part(video, None if time_ns is None else time_ns / 1e9))
         return video_stream(parts, problems, own)
 
     def samples(self, name: str, row: np.dtype, timed_by: str | None = None) -> tuple[Array, Array]:
@@ -85,7 +92,7 @@ class Companion(Device):
         raw, clock = (f"{stem}_200hz" for stem in (name, timed_by or name))
         pairs: list[tuple[Path | None, Path | None]]
         pairs = [(self.folder / f"{raw}.raw", self.folder / f"{clock}.time")]
-        if not all(file and file.is_file() for file in pairs[0]):
+        if not all(map(has_content, pairs[0])):
             clocks = parts_of(self.folder, timed_by or name)
             pairs = [
                 (files.get(".raw"), clocks.get(number, {}).get(".time"))
@@ -112,7 +119,7 @@ class Companion(Device):
     def _columns(self, name: str) -> int | None:
         """From the stream's own description of its rows, or else from the sizes of its files."""
         file = self.folder / f"{name}.dtype"
-        if file.is_file():
+        if has_content(file):
             try:
                 return np.dtype(ast.literal_eval(file.read_text(encoding="utf-8"))).itemsize // 4
             except (ValueError, TypeError, SyntaxError, RecursionError):
@@ -139,8 +146,7 @@ class Companion(Device):
         data = super().dataset(format, eyes)
         times = row_times(data)
         worn_s, worn = self.samples("worn", np.dtype("u1"), timed_by="gaze")
-        index = nearest(worn_s, times, SAME_FRAME_S)
-        data = data.leaving_out(taken(worn.astype(float), index) == 0, NOT_WORN)
+        data = data.leaving_out(not_worn(worn_s, worn, times), NOT_WORN)
         return data.leaving_out(during(times, *self._blinks_s), BLINK)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Pupil Core 1.x to 3.x, Pupil Mobile, and any recording that Pupil Player has upgraded."""
+"""Pupil Core 1.x to 3.x and Pupil Mobile, as recorded or as Pupil Player has upgraded them."""
 
 import csv
 import re
@@ -14,21 +14,23 @@ from simeye.arrays import Array
 from simeye.dataset.dataset import BLINK, Dataset
 from simeye.errors import InputError
 from simeye.sources import cache
-from simeye.sources.media import VIDEO_SUFFIXES, read_numbers
+from simeye.sources.media import VIDEO_SUFFIXES
 from simeye.sources.pupil import lenses, pldata
-from simeye.sources.pupil.companion import read_json
 from simeye.sources.pupil.labelling import EYES, Device
 from simeye.sources.scene import Lens, Track
 from simeye.sources.settings import CameraSettings
+from simeye.sources.side_files import optional, read_json, read_numbers
 from simeye.sources.streams import (
-    Part,
+    PAUSE_S,
     Stream,
+    during,
     nearest,
     period_s,
     row_times,
+    sound_times,
     taken,
-    video_stream,
 )
+from simeye.sources.videos import Part, video_stream
 
 MIN_CONFIDENCE = 0.6  # Pupil's own threshold for using a pupil
 MAX_BLINK_SHARE = 0.3  # more frames than this without a pupil is the detector failing, not blinks
@@ -53,33 +55,35 @@ def is_core(folder: Path) -> bool:
 
 
 def read_core(folder: Path) -> Dataset:
-    device = _Core(folder)
-    is_invisible = "Invisible" in str(device.info.get("recording_software_name"))
-    eyes = {
-        eye: device.video(
-            eye, device.problems, own, "both" if eye == "right" and not is_invisible else "none"
-        )
-        for eye, own in device.settings.for_cameras(list(EYES), folder).items()
-    }
-    try:
-        data = device.dataset("pupil-invisible" if is_invisible else "pupil-core", eyes)
-        return device.finished(data.leaving_out(device.blinks(row_times(data)), BLINK))
-    except (KeyError, TypeError, IndexError) as error:
-        raise InputError(
-            f"{folder}: its msgpack data is not laid out as Pupil's: {error!r}."
-        ) from None
+    return Core(folder).read("pupil-core")
 
 
-class _Core(Device):
+class Core(Device):
+    def read(self, format: str) -> Dataset:
+        try:
+            data = self.dataset(format, self.eyes())
+            return self.finished(self.with_unusable_left_out(data, row_times(data)))
+        except (KeyError, TypeError, IndexError) as error:
+            raise InputError(
+                f"{self.folder}: its msgpack data is not laid out as Pupil's: {error!r}."
+            ) from None
+
+    def eyes(self) -> dict[str, Stream | None]:
+        return {
+            eye: self.video(eye, self.problems, own, "both" if eye == "right" else "none")
+            for eye, own in self.settings.for_cameras(list(EYES), self.folder).items()
+        }
+
+    def with_unusable_left_out(self, data: Dataset, time_s: Array) -> Dataset:
+        return data.leaving_out(self.blinks(time_s), BLINK)
+
     @cached_property
     def info(self) -> dict[str, Any]:
         info: dict[str, Any] = {}
         if (self.folder / _OLD_INFO).is_file():
             text = (self.folder / _OLD_INFO).read_text(encoding="utf-8", errors="replace")
             info = {row[0]: row[1] for row in csv.reader(text.splitlines()) if len(row) > 1}
-        if (self.folder / _PLAYER_INFO).is_file():
-            info |= read_json(self.folder / _PLAYER_INFO)
-        return info
+        return info | (optional(self.folder / _PLAYER_INFO, read_json, self.problems) or {})
 
     @cached_property
     def unix_offset_s(self) -> float:
@@ -96,6 +100,11 @@ class _Core(Device):
         own: CameraSettings | None = None,
         flip: str = "none",
     ) -> Stream | None:
+        stream = video_stream(self.parts(camera, problems), problems, own, flip)
+        return stream and Stream(stream.images, stream.present, stream.time_s + self.unix_offset_s)
+
+    def parts(self, camera: str, problems: list[str]) -> list[Part]:
+        """With times on the recording's own clock."""
         stem, mobile = _STEMS[camera]
         pattern = re.compile(
             rf"((?:{stem}|Pupil Cam\d {mobile})(?:_(\d+))?)(\..+|_timestamps\.npy)"
@@ -106,15 +115,33 @@ class _Core(Device):
                 is_video = named[3].removesuffix(".writing") in VIDEO_SUFFIXES
                 if is_video or named[3] in (".time", "_timestamps.npy"):
                     files = found.setdefault(int(named[2] or 0), {"stem": self.folder / named[1]})
-                    files.setdefault("video" if is_video else "times", file)
+                    files.setdefault("video" if is_video else named[3], file)
         for number in sorted(set(range(min(max(found, default=0), 1000))) - found.keys()):
             problems.append(f"part {number} of {stem} is missing")
-        parts = [
-            Part(files.get("video", files["stem"].with_suffix(".mp4")), _times(files.get("times")))
-            for _, files in sorted(found.items())
-        ]
-        stream = video_stream(parts, problems, own, flip)
-        return stream and Stream(stream.images, stream.present, stream.time_s + self.unix_offset_s)
+        parts = []
+        for _, files in sorted(found.items()):
+            # Player leaves the phone's file, but its own is on the clock of the other data.
+            times = optional(files.get("_timestamps.npy"), read_numbers, self.problems)
+            if times is None:
+                times = optional(files.get(".time"), self.phone_times, self.problems)
+            video = files.get("video", files["stem"].with_suffix(".mp4"))
+            parts.append(Part(video, None if times is None else times.ravel()))
+        return parts
+
+    def phone_times(self, file: Path) -> Array:
+        """Of a `.time` file, on the recording's own clock."""
+        return np.fromfile(file, ">f8").astype(float)
+
+    def clock_jumps(self) -> Array:
+        """Pauses within a part, during which no other camera ran either."""
+        parts = (part.time_s for camera in _STEMS for part in self.parts(camera, []))
+        clocks = [sound_times(times, "", []) for times in parts if times is not None]
+        steps = np.concatenate([np.column_stack([times[:-1], times[1:]]) for times in clocks])
+        joined = np.sort(np.concatenate(clocks))
+        silences = np.column_stack([joined[:-1], joined[1:]])[np.diff(joined) > PAUSE_S]
+        pauses = steps[steps[:, 1] - steps[:, 0] > PAUSE_S]
+        jumps = silences[during(silences.mean(axis=1), *pauses.T)]
+        return jumps + np.array([period_s(clocks[0]), 0]) + self.unix_offset_s
 
     def scene_stream(self, problems: list[str]) -> Stream | None:
         return self.video("scene", problems)
@@ -133,8 +160,7 @@ class _Core(Device):
 
     @cached_property
     def _intrinsics(self) -> pldata.Datum:
-        file = self.folder / "world.intrinsics"
-        return pldata.read_map(file) if file.is_file() else {}
+        return optional(self.folder / "world.intrinsics", pldata.read_map, self.problems) or {}
 
     def own_lens(self, size_px: tuple[int, int]) -> Lens | None:
         model = self._intrinsics.get(str(size_px), {})
@@ -145,9 +171,7 @@ class _Core(Device):
             if model.get("cam_type") == "radial":
                 return lenses.radial(size_px, model["camera_matrix"], model["dist_coefs"])
         except (KeyError, ValueError):
-            raise InputError(
-                f"{self.folder / 'world.intrinsics'}: its lens is incomplete."
-            ) from None
+            self.problems.append("world.intrinsics is not used: its lens is incomplete")
         return None
 
     def _numbers(
@@ -167,7 +191,7 @@ class _Core(Device):
             except ValueError as error:
                 raise TypeError(kind) from error
 
-        files = pldata.files_of(self.folder, kind)
+        files = pldata.files_of(self.folder, kind, self.problems)
         table, problems = cache.arrays((kind, *files, *map(cache.stamp, files)), read)
         self.problems += problems.tolist()
         return table + np.eye(width)[0] * self.unix_offset_s
@@ -186,10 +210,8 @@ class _Core(Device):
     def references(self, time_s: Array) -> tuple[Track, bool] | None:
         """Capture's, which begin once the eyes have settled; or Player's, if they are more."""
         choices = [self._recorded_references[:, :3], np.empty((0, 3))]
-        if (file := self.folder / _PLAYER_REFERENCES).is_file():
-            stored = [
-                (item[2] + self.unix_offset_s, *item[0]) for item in pldata.read_map(file)["data"]
-            ]
+        if players := optional(self.folder / _PLAYER_REFERENCES, pldata.read_map, self.problems):
+            stored = [(item[2] + self.unix_offset_s, *item[0]) for item in players["data"]]
             choices[1] = np.reshape(stored, (-1, 3))
         recorded, found = (rows[nearest(time_s, rows[:, 0], 0.1) >= 0] for rows in choices)
         if earlier := len(choices[0]) - len(recorded):
@@ -200,17 +222,23 @@ class _Core(Device):
         rows = found if len(found) > len(recorded) else recorded
         return (Track(rows[:, 0], rows[:, 1:]), rows is found) if len(rows) > 1 else None
 
-    def estimates(self, time_s: Array) -> Array:
-        rows = self._numbers(
+    @cached_property
+    def gaze(self) -> Array:
+        """Time, normalised position and confidence."""
+        return self._numbers(
             "gaze", 4, lambda gaze: [(gaze["timestamp"], *gaze["norm_pos"], gaze["confidence"])]
         )
+
+    def estimates(self, time_s: Array) -> Array:
+        rows = self.gaze
         in_picture = (np.abs(rows[:, 1:3] - 0.5) <= 0.5).all(axis=1)  # the lens is unknown beyond
         rows = rows[in_picture & (rows[:, 3] >= MIN_CONFIDENCE)]
         if len(rows) and self.size_px is None:
-            raise InputError(
-                f"{self.folder}: the size of the scene picture is not known, so its gaze means "
-                "nothing. Add world.mp4 or world.intrinsics."
+            self.problems.append(
+                "the size of the scene picture is not known, so its gaze is not used. Add "
+                "world.mp4 or world.intrinsics"
             )
+            rows = rows[:0]
         # Pupil's normalised positions count up from the bottom left.
         pixels = (rows[:, 1:3] * [1, -1] + [0, 1]) * (self.size_px or 1)
         return taken(pixels, nearest(rows[:, 0], time_s, period_s(time_s)))
@@ -229,13 +257,3 @@ class _Core(Device):
             )
             return np.zeros_like(shut)
         return shut
-
-
-def _times(file: Path | None) -> Array | None:
-    if file is None:
-        return None
-    return (
-        np.fromfile(file, ">f8").astype(float)
-        if file.suffix == ".time"
-        else read_numbers(file).ravel()
-    )

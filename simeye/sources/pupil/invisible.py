@@ -6,9 +6,11 @@ from simeye.dataset.dataset import Dataset
 from simeye.sources.pupil.companion import Companion, parts_of
 from simeye.sources.pupil.labelling import EYES
 
+SCENE_PX = (1088, 1080)
+
 
 class _Invisible(Companion):
-    scene_name, nominal_size_px = "PI world v1", (1088, 1080)
+    scene_name, nominal_size_px = "PI world v1", SCENE_PX
 
     def own_lens(self, size_px: tuple[int, int]) -> None:
         """Its calibration.bin is left unread, as no real one was at hand to check a reader by."""

@@ -15,10 +15,11 @@ from simeye.sources.media import FileImages
 from simeye.sources.pupil import lenses
 from simeye.sources.scene import Lens, Track
 from simeye.sources.settings import SETTINGS_FILE, Settings
-from simeye.sources.streams import Stream, gather, row_times, with_labels
+from simeye.sources.streams import Stream, gather, row_times, sentences, with_labels
 from simeye.sources.target_log import TargetLog
 
 EYES = ("left", "right")
+SAME_SHAPE = 1.01  # between width and height scales, as a resized video's sides are rounded
 
 
 @dataclass(eq=False)
@@ -37,7 +38,7 @@ class Device(ABC):
 
     @abstractmethod
     def scene_size_px(self) -> tuple[int, int] | None:
-        """As the recording's other files have it, for when its scene video is gone."""
+        """As the recording's other files have it: that in which its gaze and lens count pixels."""
 
     @abstractmethod
     def own_lens(self, size_px: tuple[int, int]) -> Lens | None: ...
@@ -50,6 +51,10 @@ class Device(ABC):
         """Markers that the makers' software found, and whether the eyes need time to settle."""
         return None
 
+    def clock_jumps(self) -> Array:
+        """Rows of (from, to): where the device's clock may have been set forward."""
+        return np.empty((0, 2))
+
     @cached_property
     def scene(self) -> Stream | None:
         """Its damage is reported only if labels come from it."""
@@ -58,8 +63,14 @@ class Device(ABC):
 
     @cached_property
     def size_px(self) -> tuple[int, int] | None:
-        video = self.scene and self.scene.images
-        return video.size_px if video else self.scene_size_px()
+        """The scene picture's, as recorded. The video may have been resized since."""
+        recorded, video = self.scene_size_px(), self.scene and self.scene.images
+        if recorded and video and recorded != video.size_px:
+            self.problems.append(
+                "the scene video is {}x{}, but was recorded at {}x{}; the lens and all positions "
+                "are taken at that size".format(*video.size_px, *recorded)
+            )
+        return recorded or (video.size_px if video else None)
 
     def dataset(self, format: str, eyes: dict[str, Stream | None]) -> Dataset:
         chosen = self.settings.for_cameras(list(EYES), self.folder)
@@ -68,10 +79,8 @@ class Device(ABC):
         times = row_times(data)
         if log := TargetLog.beside(self.folder, self.settings):
             witnesses = {n: s for n, s in {"scene": self.scene, **named}.items() if s and s.images}
-            offset = log.offset_s(witnesses, self.settings, self.problems)
-            # After a reset the device's clock says nothing about the log's.
-            is_reset = times < np.fmax.accumulate(times)
-            return log.label(data, np.where(is_reset, np.nan, times + offset), self.problems)
+            logged = log.times(times, witnesses, self.settings, self.problems, self.clock_jumps())
+            return log.label(data, logged, self.problems)
         return self._from_scene(data, times)
 
     def finished(self, data: Dataset) -> Dataset:
@@ -92,9 +101,10 @@ class Device(ABC):
             found = self._marker(surely=True) if choice == "auto" else None
         if found is None:
             if choice != "auto":
+                lack = f"none: {scene.NO_MARKER}" if choice == "marker" else "none of that kind."
                 raise InputError(
                     f'{self.folder / SETTINGS_FILE}: labels = "{choice}", but the recording has '
-                    + ("none of that kind." if choice != "marker" else f"none: {scene.NO_MARKER}")
+                    f"{lack} {sentences(self.problems)}".rstrip()
                 )
             self.problems.append("it has no target log, references, marker or gaze to label it")
             return with_labels(data, data.labels, NO_LABELS)
@@ -114,9 +124,16 @@ class Device(ABC):
         if not seen:
             return None
         self.scene_stream(self.problems)
+        scale = np.divide(self.size_px or 1, self.scene.images.size_px)
+        if scale.max() > SAME_SHAPE * scale.min():
+            self.problems.append(
+                "the marker is not used, as the scene video has been cut or stretched to another "
+                "shape. Use the original video"
+            )
+            return None
         if seen < len(rows):
             self.problems.append(f"the marker is found in {seen:,} of {len(rows):,} scene frames")
-        return Track(self.scene.time_s[rows], pixels), True
+        return Track(self.scene.time_s[rows], (pixels + 0.5) * scale - 0.5), True
 
     def _lens(self) -> Lens | None:
         if self.size_px is not None:

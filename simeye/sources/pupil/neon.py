@@ -13,15 +13,15 @@ from simeye.design.intrinsics import Intrinsics
 from simeye.errors import InputError
 from simeye.sources.pupil import lenses
 from simeye.sources.pupil.companion import Companion, parts_of, read_times
-from simeye.sources.pupil.labelling import EYES
+from simeye.sources.pupil.labelling import EYES, Device
 from simeye.sources.settings import SETTINGS_FILE
 from simeye.sources.streams import Stream, row_times
 
 CALIBRATION_FILE, EYE_VIDEO = "calibration.bin", "Neon Sensor Module v1"
-_SIZES_PX = {"scene": (1600, 1200), "right": (192, 192), "left": (192, 192)}  # in the file's order
+SIZES_PX = {"scene": (1600, 1200), "right": (192, 192), "left": (192, 192)}  # in the file's order
 _CAMERA = [("matrix", "<f8", (3, 3)), ("distortion", "<f8", (8,)), ("pose", "<f8", (4, 4))]
 _CALIBRATION = np.dtype(
-    [("version", "u1"), ("serial", "S6"), *((name, _CAMERA) for name in _SIZES_PX), ("crc", "<u4")]
+    [("version", "u1"), ("serial", "S6"), *((name, _CAMERA) for name in SIZES_PX), ("crc", "<u4")]
 )
 
 
@@ -45,19 +45,35 @@ def read_calibration(folder: str | Path) -> dict[str, Calibrated]:
             lenses.radial(size, record[name]["matrix"], record[name]["distortion"]),
             record[name]["pose"].copy(),
         )
-        for name, size in _SIZES_PX.items()
+        for name, size in SIZES_PX.items()
     }
 
 
+def scene_lens(device: Device, size_px: tuple[int, int]) -> Intrinsics | None:
+    try:
+        return read_calibration(device.folder)["scene"].intrinsics.resized(size_px)
+    except InputError as error:
+        device.problems.append(str(error).rstrip("."))
+        return None
+
+
+def parted(device: Device, both: Stream | None) -> dict[str, Stream | None]:
+    """Each eye's half of the one video."""
+    if any(own.flip or own.turn_deg for own in device.settings.cameras.values()):
+        raise InputError(
+            f"{device.folder / SETTINGS_FILE}: Neon's pictures are upright; remove the flip."
+        )
+    if not (both and both.images):
+        return dict.fromkeys(EYES, both)
+    panes = zip(EYES, Pane.split(both.images, len(EYES)), strict=True)
+    return {eye: replace(both, images=pane) for eye, pane in panes}
+
+
 class _Neon(Companion):
-    scene_name, nominal_size_px = "Neon Scene Camera v1", _SIZES_PX["scene"]
+    scene_name, nominal_size_px = "Neon Scene Camera v1", SIZES_PX["scene"]
 
     def own_lens(self, size_px: tuple[int, int]) -> Intrinsics | None:
-        try:
-            return read_calibration(self.folder)["scene"].intrinsics.resized(size_px)
-        except InputError as error:
-            self.problems.append(str(error).rstrip("."))
-            return None
+        return scene_lens(self, size_px)
 
 
 def is_neon(folder: Path) -> bool:
@@ -71,14 +87,7 @@ def read_neon(folder: Path) -> Dataset:
     `pupil_mm` (n, 2): left then right, NaN for a frame without one.
     """
     device = _Neon(folder)
-    if any(own.flip or own.turn_deg for own in device.settings.cameras.values()):
-        raise InputError(f"{folder / SETTINGS_FILE}: Neon's pictures are upright; remove the flip.")
-    both = device.video(EYE_VIDEO, device.problems)
-    eyes: dict[str, Stream | None] = dict.fromkeys(EYES, both)
-    if both and both.images:
-        panes = zip(EYES, Pane.split(both.images, len(EYES)), strict=True)
-        eyes = {eye: replace(both, images=pane) for eye, pane in panes}
-    data = device.dataset("pupil-neon", eyes)
+    data = device.dataset("pupil-neon", parted(device, device.video(EYE_VIDEO, device.problems)))
     stamps = [read_times(files.get(".time")) for files in parts_of(folder, EYE_VIDEO).values()]
     extras = {"time_ns": np.concatenate(stamps)}
     if parts_of(folder, "eye_state"):

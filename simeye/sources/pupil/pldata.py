@@ -11,10 +11,12 @@ import numpy as np
 
 from simeye.arrays import Array
 from simeye.errors import InputError
+from simeye.sources.side_files import has_content, optional
 
 Datum: TypeAlias = dict[Any, Any]
 LEGACY_FILE = "pupil_data"  # before 1.8, one map of lists
 _LEGACY_KEYS = {"pupil": "pupil_positions", "gaze": "gaze_positions", "notify": "notifications"}
+_MAPPERS_FILE, _MAPPER_IS_ON = "gaze_mappers.msgpack", 8  # a mapper is a list, which its id begins
 _NESTED_DATUM = 13  # msgpack extension type
 _DAMAGE = (ValueError, TypeError, RecursionError, msgpack.UnpackException)
 
@@ -40,17 +42,35 @@ def read_map(file: Path) -> Datum:
         raise InputError(f"{file}: damaged; it should hold a msgpack map.") from None
 
 
-def files_of(folder: Path, kind: str) -> list[Path]:
+def files_of(folder: Path, kind: str, problems: list[str]) -> list[Path]:
     """Of "pupil", "gaze" or "notify": what Capture recorded, or else what Player computed."""
-    offline = {"pupil": "offline_pupil.pldata", "gaze": "gaze-mappings/*.pldata"}.get(kind)
     candidates = [folder / f"{kind}.pldata", folder / LEGACY_FILE]
-    candidates += sorted(folder.glob(f"offline_data/{offline}")) if offline else []
-    return [file for file in candidates if file.is_file() and file.stat().st_size][:1]
+    candidates += [folder / "offline_data/offline_pupil.pldata"] if kind == "pupil" else []
+    found = list(filter(has_content, candidates))[:1]
+    return found or (_active_mappings(folder / "offline_data", problems) if kind == "gaze" else [])
+
+
+def _active_mappings(offline: Path, problems: list[str]) -> list[Path]:
+    """As in Player, the gaze of all the mappers that are switched on."""
+    files = list(filter(has_content, sorted(offline.glob("gaze-mappings/*.pldata"))))
+    listed = optional(offline / _MAPPERS_FILE, read_map, problems) if files else None
+    if listed is None:
+        if len(files) > 1:
+            problems.append(
+                f"without {_MAPPERS_FILE}, which of Player's {len(files)} gaze mappers are switched "
+                "on is not known, so none is used"
+            )
+        return files if len(files) == 1 else []
+    endings = tuple(f"-{mapper[0]}" for mapper in listed["data"] if mapper[_MAPPER_IS_ON])
+    active = [file for file in files if file.stem.endswith(endings)]
+    if len(active) != 1:
+        problems.append(f"{len(active)} of Player's {len(files)} gaze mappers are switched on")
+    return active
 
 
 def datums(folder: Path, kind: str, problems: list[str] | None = None) -> Iterator[Datum]:
     """Streamed as stored, which is not in order of time, up to the end or the first damage."""
-    for file in files_of(folder, kind):
+    for file in files_of(folder, kind, []):
         if file.name == LEGACY_FILE:
             yield from read_map(file).get(_LEGACY_KEYS[kind], ())
             continue
