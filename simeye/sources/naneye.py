@@ -14,7 +14,7 @@ from simeye.errors import InputError
 from simeye.sources import media
 from simeye.sources.settings import CameraSettings, Settings
 from simeye.sources.side_files import EMPTY, has_content
-from simeye.sources.streams import Stream, gather, row_times, sound_times, with_labels
+from simeye.sources.streams import Stream, gather, period_s, row_times, sound_times, with_labels
 from simeye.sources.target_log import LOG_FILE, TargetLog
 from simeye.sources.timestamps import read_timestamps
 
@@ -107,11 +107,10 @@ def read_naneye(folder: Path) -> Dataset:
         elif not timed:
             guessed.append(name)
         streams[own.name or name] = stream
-    if 0 < len(guessed) < len(streams):  # frame numbers and seconds cannot be matched
-        streams = {
-            name: replace(stream, time_s=np.arange(len(stream.time_s), dtype=float))
-            for name, stream in streams.items()
-        }
+    for name, stream in streams.items() if guessed else ():
+        # A gap in the numbers is a lost frame only where they mostly go up by one.
+        if len(guessed) < len(streams) or period_s(stream.time_s) != 1:
+            streams[name] = replace(stream, time_s=np.arange(len(stream.time_s), dtype=float))
     data = gather(streams, folder, "naneye", problems)
     if log:
         data = log.label(data, row_times(data), problems)
