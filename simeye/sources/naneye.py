@@ -13,7 +13,7 @@ from simeye.dataset.images import Treated
 from simeye.errors import InputError
 from simeye.sources import media
 from simeye.sources.settings import CameraSettings, Settings
-from simeye.sources.side_files import EMPTY, has_content
+from simeye.sources.side_files import is_written
 from simeye.sources.streams import Stream, gather, period_s, row_times, sound_times, with_labels
 from simeye.sources.target_log import LOG_FILE, TargetLog
 from simeye.sources.timestamps import read_timestamps
@@ -147,16 +147,15 @@ def _stream(
             )
     stored = own.images(folder, np.array(files, object), frames)
     images, present = developed(stored, own.bayer, np.arange(len(files))), np.ones(len(files), bool)
-    if file is None or not has_content(file):
-        problems += [f"{file.name} is not used: {EMPTY}"] if file else []
+    if file is None or not is_written(file, problems):
         return Stream(images, present, numbers.astype(float)), False
     stamps = read_timestamps(file)
     if len(stamps) == numbers[-1] + 1:
         stamps = stamps[numbers]
     if len(stamps) != len(numbers):
         raise InputError(
-            f"{file}: has {len(stamps):,} timestamps for {len(numbers):,} frames. Give one a line, "
-            "or remove the file to set the times by the flashes."
+            f"{file}: has {len(stamps):,} timestamps for {len(numbers):,} frames. Give one for each, "
+            "last on its line, or remove the file to set the times by the flashes."
         )
     return Stream(images, present, sound_times(stamps, file.name, problems)), True
 

@@ -10,7 +10,6 @@ import numpy as np
 from simeye.arrays import Array
 from simeye.errors import InputError
 
-EMPTY = "empty, as after a crash"
 Content = TypeVar("Content")
 
 
@@ -18,20 +17,25 @@ def has_content(file: Path | None) -> bool:
     return file is not None and file.is_file() and file.stat().st_size > 0
 
 
+def is_written(file: Path, problems: list[str]) -> bool:
+    """An empty file counts as absent, with a problem."""
+    if file.is_file() and not has_content(file):
+        problems.append(f"{file.name} is not used: empty, as after a crash")
+    return has_content(file)
+
+
 def optional(
     file: Path | None, read: Callable[[Path], Content], problems: list[str]
 ) -> Content | None:
     """None if the file is absent. One that is empty or damaged counts as absent, with a problem."""
-    if file is None or not file.is_file():
+    if file is None or not is_written(file, problems):
         return None
     try:
-        if has_content(file):
-            return read(file)
-        fault = EMPTY
+        return read(file)
     except InputError as error:
         fault = str(error).removeprefix(f"{file}: ").rstrip(".")
-    problems.append(f"{file.name} is not used: {fault}")
-    return None
+        problems.append(f"{file.name} is not used: {fault}")
+        return None
 
 
 def read_numbers(path: Path) -> Array:

@@ -171,6 +171,8 @@ def _body(path: Path, header: list[str], lines: list[str], start: int, separator
         table.rows.append(row + [""] * (len(header) - len(row)))
         if "".join(row[len(header) :]).strip():
             raise table.error(-1, f"{len(row)} cells, but the header has {len(header)}")
+    if table.rows and table.rows[-1][0].strip().lower() in ("total", "totals"):  # a spreadsheet's
+        del table.rows[-1], table.lines[-1]
     if not table.rows:
         raise InputError(f"{path}: there are no rows under the header.")
     return table

@@ -25,6 +25,7 @@ from simeye.estimators.tablet.selection import best_of
 from simeye.package import code_digest
 from simeye.sources import cache
 from simeye.sources.media import FileImages, video_clock
+from simeye.sources.side_files import is_written
 from simeye.sources.table import read_table, read_text
 
 SETTINGS_FILE, DOTS_FILE, STARTS_FILE = "tabletgaze.toml", "gazePts.mat", "startTime.mat"
@@ -78,7 +79,7 @@ def read_tabletgaze(path: Path) -> Dataset:
                 problems.append(f"{name} has no frames for {empty} of its {len(dots)} dots")
 
     subject, trial, posture = np.array(list(videos.values())).T
-    attributes = _attributes(located(settings.subjects, SUBJECTS_FILE), subject, listed)
+    attributes = _attributes(located(settings.subjects, SUBJECTS_FILE), subject, listed, problems)
     attributes["posture"] = np.array(POSTURES)[posture - 1]
     return Dataset(
         images={"front": BestFrames(root, np.array(list(videos))[video], opens_s, slot)},
@@ -216,9 +217,11 @@ def _listed(file: Path, videos: dict[str, tuple[int, ...]]) -> tuple[Array, list
     return listed, problems
 
 
-def _attributes(file: Path, subjects: Array, listed: Array) -> dict[str, Array]:
+def _attributes(
+    file: Path, subjects: Array, listed: Array, problems: list[str]
+) -> dict[str, Array]:
     """Per video, each further column of the table, in lower case so that 'Yes' is 'yes'."""
-    if not file.is_file():
+    if not is_written(file, problems):
         return {}
     table = read_table(file, lambda keys: "subject" in keys, "a subject column and one more")
     row_of: dict[float, int] = {}

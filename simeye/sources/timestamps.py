@@ -10,8 +10,9 @@ from simeye.arrays import Array
 from simeye.errors import InputError
 from simeye.sources.side_files import read_numbers
 from simeye.sources.streams import period_s
-from simeye.sources.table import BLANKS, Table, read_text
+from simeye.sources.table import Table, read_text
 
+MAX_STALLED_SHARE = 0.4  # of steps; half of those in a column of other readings do not rise
 USUAL_PERIOD_S = 0.02  # tells the unit of a file with one timestamp
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,'\u2019\s]*([eE][-+]?\d+)?")
 
@@ -22,16 +23,16 @@ def read_timestamps(file: Path) -> Array:
     steps = np.diff(values)
     if len(steps) > 1 and (steps == 1).all():
         raise InputError(f"{file}: its last column counts frames. Put the times last.")
-    if len(steps) > 1 and (steps == 0).mean() > 0.5:
+    if len(steps) > 1 and (steps <= 0).mean() > MAX_STALLED_SHARE:
         raise InputError(
-            f"{file}: most timestamps repeat the one before. Put the times last on each line, and "
+            f"{file}: its timestamps do not rise. Put the times last on each line, and "
             "save them with all their digits, which a spreadsheet may have rounded off."
         )
     return values / 1000 ** np.ceil(np.log10(period_s(values) or USUAL_PERIOD_S) / 3)
 
 
 def _last_column(file: Path) -> Array:
-    """Titles and headers are passed over, as lines that do not end in a number."""
+    """Titles and headers are the lines before the first that ends in a number."""
     lines = [line.strip(" ") for line in read_text(file).splitlines()]
     written = [line for line in lines if re.search(r"\d", line) and not line.startswith("#")]
     if not written:
@@ -46,8 +47,9 @@ def _last_column(file: Path) -> Array:
     table = Table(file, ["timestamp"], [], [])
     for number, line in enumerate(lines, 1):
         row = [*cells(line), *[""] * width][:width]
-        untimed = width > 1 and row[0].isdigit() and row[-1].lower() in BLANKS
-        if (untimed or _NUMBER.fullmatch(row[-1])) and not line.startswith("#"):
+        if line.startswith("#") or not re.search(r"\d", line):
+            continue
+        if table.rows or _NUMBER.fullmatch(row[-1]) or row[0].isdigit():
             table.rows.append(row[-1:])
             table.lines.append(number)
     return table.numbers("timestamp")

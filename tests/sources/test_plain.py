@@ -37,6 +37,7 @@ def european(text):
     ("change", "encoding"),
     [
         (european, "cp1252"),
+        (lambda text: text + "Total,720,,0,0\n", "utf-8"),
         (lambda text: text.replace(",", "\t").replace("\n", "\r\n"), "utf-16"),
         (lambda text: "Messung für Brille A\n\n" + text.replace("\n", "\n,,,,\n"), "utf-8-sig"),
         (

@@ -25,7 +25,12 @@ def test_any_separator_and_decimal_mark_give_the_same_times(tmp_path, line, mark
 
 
 @pytest.mark.parametrize(
-    ("line", "cause"), [("{s},{n}", "counts frames"), ("{n},1.7E+12", "rounded off")]
+    ("line", "cause"),
+    [
+        ("{s},{n}", "counts frames"),
+        ("{n},1.7E+12", "rounded off"),
+        ("{n},{s},ok", "line 1: .* not a number"),
+    ],
 )
 def test_a_last_column_that_cannot_be_times_is_refused(tmp_path, line, cause):
     (tmp_path / "t.csv").write_text("\n".join(line.format(n=n, s=s) for n, s in enumerate(TIMES)))
