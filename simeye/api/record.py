@@ -1,6 +1,7 @@
 """`simeye record`."""
 
 import re
+import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ import tomli_w
 from pydantic import Field, model_validator
 
 from simeye import loopback, storage
+from simeye.arrays import stream
 from simeye.design.files import AnyCase, Name, Record
 from simeye.design.layout import FieldOfView
 from simeye.errors import InputError
@@ -74,7 +76,10 @@ class _Request(Record):
         if self.protocol == "marker":
             return protocols.sweep_steps(self.wearings)
         field = protocols.field_share(self.screen_mm, self.distance_mm)
-        return protocols.screen_steps(self.protocol, field, self.targets_only, self.seed)
+        steps = protocols.screen_steps(self.protocol, field, self.seed)
+        if not self.targets_only:
+            return steps
+        return protocols.with_flashes(steps, stream(secrets.randbits(64), "flashes"))
 
     def settings(self, size_px: Size) -> dict[str, Any]:
         """The tables of capture.toml."""

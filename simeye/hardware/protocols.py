@@ -1,7 +1,7 @@
 """What a recording shows, step by step. The laboratory and marker protocols are InvisibleEye's."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -13,7 +13,10 @@ TARGETS_PER_CHECK = 20
 FIELD_DEG = (23 * 1.45, 16 * 1.30)  # between the outermost training targets
 MOST_OF_SCREEN = 0.92
 TRAINING_GRIDS = {"lab": (24, 17), "quick": (6, 5)}  # test targets lie between these
-BURST_GAPS_MS = (400, 550, 700, 900, 1100, 1350)  # all different, so a burst matches in one way
+# Enough uneven gaps that another run's burst does not fit by chance (benchmarks/flashes.py). The
+# shortest keeps flashes under two a second, and the longest within `sources.flashes.REACH_S`.
+BURST_FLASHES, BURST_GAP_MS = 14, (400, 1400)
+LONE_WAIT_MS = (0, 1500)  # before the flash that follows a check, so that these differ too
 RECOVERY_MS = 1200  # after a flash, for the pupil to widen again
 SWEEPS_PER_WEARING, SWEEP_MS = 6, 10_000
 
@@ -41,17 +44,17 @@ def field_share(size_mm: tuple[float, float] | None, distance_mm: float | None) 
     return np.minimum(wanted, MOST_OF_SCREEN)
 
 
-def screen_steps(protocol: str, field: Array, flashes: bool, seed: int) -> list[Step]:
+def screen_steps(protocol: str, field: Array, seed: int) -> list[Step]:
     rng, first = stream(seed, "targets"), 0
     counts = np.array(TRAINING_GRIDS[protocol])
-    steps = list(_burst(rng)) if flashes else []
+    steps = []
     for split, grid in (("train", counts), ("test", counts - 1)):
         cells = np.indices(grid.tolist()).reshape(2, -1).T - (grid - 1) / 2
         places = 0.5 + cells / (counts - 1) * field
         session = 2 if split == "test" and protocol == "lab" else 1
         if session == 2:
             text = "Half way. Take the glasses off, rest, and put them on again."
-            steps += [Step("prompt", text=text), *(_burst(rng) if flashes else ())]
+            steps.append(Step("prompt", text=text))
         for shown, index in enumerate(rng.permutation(len(places)).tolist(), 1):
             place = (float(places[index, 0]), float(places[index, 1]))
             step = Step("target", HOLD_MS, SHRINK_MS, 0, place, "", first + index, split, session)
@@ -59,16 +62,30 @@ def screen_steps(protocol: str, field: Array, flashes: bool, seed: int) -> list[
             if shown % TARGETS_PER_CHECK == 0 or shown == len(places):
                 letter = "LR"[rng.integers(2)]
                 steps.append(Step("letter", LETTER_MS, place=place, text=letter))
-                steps += [Step("flash", FLASH_MS, after_ms=RECOVERY_MS)] * flashes
         first += len(places)
-    if flashes:
-        steps += _burst(rng)
     return steps
 
 
+def with_flashes(steps: list[Step], rng: np.random.Generator) -> list[Step]:
+    """A burst at each end and after each prompt, and one flash after each check.
+
+    The pattern is what ties a log to its recording, so no two runs may share `rng`'s seed.
+    """
+    shown = list(_burst(rng))
+    for step in steps:
+        if step.kind == "letter":
+            waiting = replace(step, after_ms=round(rng.uniform(*LONE_WAIT_MS)))
+            shown += [waiting, Step("flash", FLASH_MS, after_ms=RECOVERY_MS)]
+        else:
+            shown += [step, *(_burst(rng) if step.kind == "prompt" else ())]
+    return [*shown, *_burst(rng)]
+
+
 def _burst(rng: np.random.Generator) -> Iterator[Step]:
-    for gap in [*rng.permutation(BURST_GAPS_MS).tolist(), RECOVERY_MS]:
-        yield Step("flash", FLASH_MS, after_ms=gap)
+    """One gap from each equal part of the range, so that a burst matches itself in one way only."""
+    edges = np.linspace(*BURST_GAP_MS, BURST_FLASHES)
+    for gap in [*rng.permutation(rng.uniform(edges[:-1], edges[1:])).tolist(), RECOVERY_MS]:
+        yield Step("flash", FLASH_MS, after_ms=round(gap))
 
 
 def sweep_steps(wearings: int) -> list[Step]:

@@ -118,8 +118,12 @@ def fit_clock(
     shown = (middles > ends[0] - length_s) & (middles < ends[1] + length_s)
     close = np.pad(np.diff(middles) < REACH_S, 1)
     in_burst, found = close[:-1] | close[1:], np.isin(np.arange(len(middles)), order)
-    # Any log of the same protocol has the same lone flashes, so the bursts must agree as well.
+    # Any log of the same protocol has much the same lone flashes, so the bursts must agree as well.
     burst = np.cumsum(~close[:-1])
+    if (
+        2 * len(order) <= np.bincount(burst).max()
+    ):  # a burst's tail can fit another's head by chance
+        return None
     touched = shown & in_burst & np.isin(burst, burst[found])
     for some, share in ((shown, MIN_SHARE), (touched, MIN_BURST_SHARE)):
         if found[some].sum() < share * some.sum():

@@ -46,7 +46,8 @@ def brief(monkeypatch):
     monkeypatch.setitem(protocols.TRAINING_GRIDS, "quick", (3, 2))
     monkeypatch.setitem(protocols.TRAINING_GRIDS, "lab", (3, 2))
     for name, value in {
-        "SHRINK_MS": 40, "HOLD_MS": 100, "FLASH_MS": 40, "RECOVERY_MS": 30, "BURST_GAPS_MS": (30,),
+        "SHRINK_MS": 40, "HOLD_MS": 100, "FLASH_MS": 40, "RECOVERY_MS": 30, "BURST_FLASHES": 2,
+        "BURST_GAP_MS": (30, 30), "LONE_WAIT_MS": (0, 30),
         "SWEEP_MS": 200, "SWEEPS_PER_WEARING": 1,
     }.items():  # fmt: skip
         monkeypatch.setattr(protocols, name, value)
@@ -94,7 +95,7 @@ def rows(file):
 
 def test_the_lab_protocol_is_the_papers():
     field = protocols.field_share((641.3, 400.8), 510)
-    steps = protocols.screen_steps("lab", field, False, 0)
+    steps = protocols.screen_steps("lab", field, 0)
     targets = [step for step in steps if step.kind == "target"]
     train, test = (np.array([t.place for t in targets if t.split == s]) for s in ("train", "test"))
     assert {(t.before_ms, t.show_ms) for t in targets} == {(700, 500)}
@@ -109,7 +110,7 @@ def test_the_lab_protocol_is_the_papers():
 
 
 def test_the_quick_protocol_shows_targets_for_a_minute():
-    steps = protocols.screen_steps("quick", protocols.field_share((300, 200), 700), False, 0)
+    steps = protocols.screen_steps("quick", protocols.field_share((300, 200), 700), 0)
     assert sum(s.before_ms + s.show_ms for s in steps if s.kind == "target") == 60_000
     assert all(0 < share < 1 for step in steps for share in step.place)
 
