@@ -79,7 +79,7 @@ def write_study(out: Path) -> float:
         for number in reported:
             store.add_score(REPORTING, number, confirmed)
         summary = folder.write_results(store, study, trials, reported, ())
-    folder.write_summary(out, summary)
+        folder.write_summary(store, summary)
     return len(study_report(out, study, summary, trials, None).encode()) / 1e6
 
 
