@@ -6,6 +6,7 @@ const fixed = (value) => value.toFixed(2);
 const grouped = (value) => Math.round(value).toLocaleString("en");
 const interval = ({ ci95 }) => (ci95 ? `95% interval ${ci95.map(fixed).join(" to ")}` : "no interval");
 const faults = (messages) => element("ul", { class: "faults" }, messages.map((text) => element("li", {}, text)));
+const flag = ({ flags }) => (flags ? element("span", { class: "badge fault" }, flags) : undefined);
 
 export function showViews(views, colours) {
   fill("live-views", views.map((view, index) => {
@@ -41,7 +42,7 @@ export function showQuick(answer, before) {
   const { mean, unit } = answer.score;
   const was = before && `was ${fixed(before.score.mean)}`;
   fill("quick",
-    element("p", { class: "result", title: answer.protocol }, element("b", { class: "big rough" }, `${fixed(mean)} ${unit}`), was),
+    element("p", { class: "result", title: answer.protocol }, flag(answer), element("b", { class: "big rough" }, `${fixed(mean)} ${unit}`), was),
     hint(`Kernel ridge on ${answer.wearers} wearers. For comparing edits; confirm before you quote it.`));
 }
 
@@ -49,8 +50,9 @@ export function showConfirmed(answer) {
   if (!answer?.score) return fill("confirmed", answer?.error && faults([answer.error]));
   const { score } = answer;
   fill("confirmed",
+    answer.flags && faults(answer.warnings.slice(0, MOST_LISTED)),
     element("p", { class: "result" }, element("b", { class: "big" }, `${fixed(score.mean)} ${score.unit}`),
-      element("span", { class: "badge sure" }, "Confirmed")),
+      flag(answer) ?? element("span", { class: "badge sure" }, "Confirmed")),
     hint(`${interval(score)}, over ${answer.wearers} other wearers.`),
     element("details", {}, element("summary", {}, "Protocol"),
       `${answer.protocol} Median ${fixed(score.median)}, 95th percentile ${fixed(score.p95)}; `,
@@ -62,5 +64,5 @@ export function showEarlier(records, restore) {
   fill("confirmed-so-far", records.map((record) =>
     element("tr", { title: interval(record.score) },
       element("td", {}, element("button", { class: "link", click: () => restore(record) }, `Back to ${record.label}`)),
-      element("td", {}, `${fixed(record.score.mean)} ${record.score.unit}`))));
+      element("td", {}, flag(record), `${fixed(record.score.mean)} ${record.score.unit}`))));
 }

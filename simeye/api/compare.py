@@ -87,5 +87,5 @@ def _entry(name: str, one: Evaluation) -> Entry:
     units, means = np.unique(one.frames.units), unit_means(one.frames.errors, one.frames.units)
     return Entry(
         name, one.error, one.protocol, one.cameras, one.pixels, one.data_rate_kbit_s, one.power_mw,
-        one.problems, dict(zip(map(str, units), means.tolist(), strict=True)),
+        one.problems, dict(zip(map(str, units), means.tolist(), strict=True)), one.chance.mean,
     )  # fmt: skip

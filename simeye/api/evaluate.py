@@ -1,18 +1,24 @@
 """`simeye evaluate`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
 
 from simeye.api.options import ConditionsLike, LayoutLike, Options
 from simeye.dataset.dataset import ESTIMATES, Dataset
 from simeye.design import cost
+from simeye.design.conditions import MIN_SCORED_FRAMES
 from simeye.design.layout import Layout
 from simeye.errors import InputError
 from simeye.estimators import resolved
 from simeye.evaluation import buildability
 from simeye.evaluation.cluster import cores
+from simeye.evaluation.forecast import Forecast
 from simeye.evaluation.intervals import Error
 from simeye.evaluation.scoring import Evidence, Frames, score
+from simeye.evaluation.warnings import warnings
 from simeye.sources.recording import Recording
 
 
@@ -33,6 +39,10 @@ class Evaluation:
     problems: tuple[str, ...]
     notes: tuple[str, ...]
     frames: Frames | None = field(repr=False, compare=False)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return warnings(self.problems, self.error.mean, self.chance.mean)
 
 
 def capture_notes(data: Dataset) -> tuple[str, ...]:
@@ -59,6 +69,7 @@ def evaluate(
     split: str | None = None,
     seed: int = 0,
     workers: int | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Evaluation:
     """Score a layout in simulation or, given `capture`, on a recording.
 
@@ -85,7 +96,13 @@ def evaluate(
             raise InputError("Give a layout to simulate, or --capture with a recording.")
         design = options.layout(layout)
         rig = buildability.refuse_nonsense(design)
-        data, spent = options.simulator().dataset(design), cost.cost(rig)
+        simulator = options.simulator()
+        if simulator.frames < MIN_SCORED_FRAMES:
+            raise InputError(f"--frames: a score needs at least {MIN_SCORED_FRAMES}.")
+        data, spent = simulator.dataset(design), cost.cost(rig)
+        data.select(np.arange(simulator.frames)).require_room(design.name)
+        if not design.tablet:
+            Forecast.of_score(simulator, design, options.estimator).announce(design.name)
         source = f"simulation ({options.conditions.name})"
         problems = tuple(problem.message for problem in buildability.problems(rig))
         notes = (
@@ -104,7 +121,12 @@ def evaluate(
         problems, notes = (), capture_notes(data)
     try:
         result = score(
-            data, options.estimator, options.split, options.seed, options.workers or cores()
+            data,
+            options.estimator,
+            options.split,
+            options.seed,
+            options.workers or cores(),
+            progress=progress,
         )
     except InputError as error:
         raise InputError(f"{capture or design.name}: {error}") from None

@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -12,15 +13,19 @@ from simeye import formats, storage
 from simeye.api.options import ConditionsLike, LayoutLike, Options
 from simeye.dashboard import pictures
 from simeye.dataset import shards
+from simeye.design import cost
+from simeye.design.layout import Layout
 from simeye.design.rig import Rig
 from simeye.errors import InputError
 from simeye.evaluation import buildability
 from simeye.evaluation.cluster import start_workers
+from simeye.evaluation.forecast import Forecast
 from simeye.evaluation.identity import installation_digest
 from simeye.render.tracer import PARTS
 from simeye.render.truth import PUPIL_STATES
 from simeye.results.journal import journal
 from simeye.sources.plain import LABELS_FILE
+from simeye.sources.simulator import Simulator
 from simeye.sources.synthesis import Synthesis
 
 if TYPE_CHECKING:
@@ -28,6 +33,7 @@ if TYPE_CHECKING:
 
 DEFAULT_SUBJECTS, DEFAULT_FRAMES = 4, 600
 SAMPLES_WORTH_A_CLUSTER = 1e8  # about five seconds of rendering
+PIXEL_BYTES = 2
 SHEET_FILE, SHEET_FRAMES = "contact-sheet.png", 6
 
 
@@ -78,6 +84,8 @@ def render_dataset(
             f"{design.name}: data sets are rendered for glasses only, and this is a tablet."
         )
     synthesis = Synthesis(simulator, design, "plain" if format == "plain" else "shards")
+    Forecast.of_rendering(simulator, design).announce(design.name)
+    _require_disk(out, design, simulator)
     spans, states = synthesis.spans(), simulator.wearing(0)[1]
     sample = states[:: max(len(states) // SHEET_FRAMES, 1)][:SHEET_FRAMES]
     views = pictures.simulated_views(rig, options.conditions, sample, options.renderer)
@@ -105,6 +113,18 @@ def render_dataset(
                     progress(len(spans) - len(todo) + step - ahead + 1, len(spans))
         return _finished(
             out, rig, options, format, [done[i] for i in range(len(spans))], spans, views
+        )
+
+
+def _require_disk(out: Path, layout: Layout, simulator: Simulator) -> None:
+    """A folder that is partly written already has some of what it needs."""
+    needed = PIXEL_BYTES * cost.count(layout).pixels * simulator.wearers * simulator.frames
+    place = out.resolve()
+    free = shutil.disk_usage(next(p for p in (place, *place.parents) if p.exists())).free
+    if needed > free and needed > free + sum(file.stat().st_size for file in place.rglob("*")):
+        raise InputError(
+            f"{out}: the images need about {needed / 1e9:,.1f} GB, and that disk has "
+            f"{free / 1e9:,.1f} free. Lower the resolution, the frames or the subjects."
         )
 
 

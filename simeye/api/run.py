@@ -18,7 +18,7 @@ from simeye.results.records import Summary
 from simeye.results.store import open_store
 from simeye.results.sweep import Findings, refuse_mixtures
 from simeye.search.driver import Driver, Progress
-from simeye.search.estimate import forecast
+from simeye.search.forecast import forecast
 from simeye.search.proposers import Sampled
 from simeye.search.stages import Stages
 from simeye.search.sweep import Swept

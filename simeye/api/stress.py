@@ -11,10 +11,12 @@ from simeye.dashboard.stress_report import stress_report
 from simeye.errors import InputError
 from simeye.evaluation import buildability
 from simeye.evaluation.cluster import start_workers
+from simeye.evaluation.forecast import Forecast
 from simeye.evaluation.stress import Stress, stressed
 from simeye.results.folder import REPORT_FILE
 
 STRESS_FILE = "stress.json"
+SCORES = 18  # of one layout take about as long as its stress test
 MIN_FRAMES = 240  # so that the smallest calibration still has ten frames
 
 
@@ -52,6 +54,9 @@ def stress(
     if design.tablet:
         raise InputError(f"{design.name}: stress is for glasses. Use `compare` for a tablet.")
     rig = buildability.refuse_nonsense(design)
+    Forecast.of_score(options.simulator(), design, options.estimator).times(SCORES).announce(
+        design.name
+    )
     try:
         with start_workers(options.workers) as pool:
             result = stressed(

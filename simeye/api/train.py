@@ -19,6 +19,7 @@ from simeye.estimators.base import PixelRegressor
 from simeye.evaluation.cluster import cores
 from simeye.evaluation.intervals import Error
 from simeye.evaluation.scoring import Evidence, score
+from simeye.evaluation.warnings import flags, warnings
 from simeye.hardware.model import Header, Model
 from simeye.hardware.model_input import Input
 from simeye.sources.recording import Recording
@@ -39,6 +40,10 @@ class Training:
     protocol: Evidence
     notes: tuple[str, ...]
     model: Model = field(repr=False, compare=False)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return warnings((), self.error.mean, self.chance.mean)
 
 
 def train(
@@ -94,13 +99,14 @@ def train(
         data = kind.prepare(data.select(data.usable))
         data = data.select(data.usable)
         fitted = kind(options.seed).fit(data, splits.groups(data, tested.evidence.split))
+        caution = flags((), tested.error.mean, tested.chance.mean)
         header = Header(
             estimator=fitted.name,
             unit=data.unit,
             cropped=cropped,
             inputs=inputs,
             subjects=tuple(map(str, people)),
-            error=str(tested.error),
+            error=f"{caution}: {tested.error}" if caution else str(tested.error),
             protocol=str(tested.evidence),
         )
         model = Model.of(header, fitted, data)
@@ -116,9 +122,6 @@ def train(
         ),
         "The labels are the device's own estimates, so the error is the distance from those.": (
             data.label_source == ESTIMATES
-        ),
-        "The model is no better than always giving the mean.": (
-            tested.error.mean >= tested.chance.mean
         ),
     }
     return Training(

@@ -14,6 +14,7 @@ from simeye.dashboard.validation_report import ranking_report, strips, validatio
 from simeye.dataset import splits
 from simeye.dataset.dataset import Dataset
 from simeye.design.layout import Layout
+from simeye.design.rig import assemble
 from simeye.errors import InputError
 from simeye.estimators import SCREENING, estimator_class
 from simeye.evaluation import buildability
@@ -43,6 +44,12 @@ class Ranking:
     validations: tuple[Validation, ...]  # from the lowest measured error
     predicted_ranks: tuple[int, ...]  # of each of them, from 1
     spearman: float | None  # between the measured and the predicted errors, from three on
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(
+            f"{v.layout} on {v.capture}: {w}" for v in self.validations for w in v.warnings
+        )
 
 
 def validate(
@@ -170,6 +177,7 @@ def _validated(
         error_map=validation.error_map(measured),
         diagnosis=diagnosis,
         notes=tuple(notes),
+        problems=tuple(problem.message for problem in buildability.problems(assemble(layout))),
     )
     return result, pairs
 

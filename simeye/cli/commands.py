@@ -73,7 +73,7 @@ def run(
             subjects=subjects, frames=frames, split=split,
             progress=lambda now: show(now.stage, now.done, now.total, now.best),
         )  # fmt: skip
-    print(output.as_json(summary) if json else output.summary(summary, out))
+    output.print_result(summary, output.summary(summary, out), json)
 
 
 @app.command()
@@ -95,13 +95,14 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """Score a layout in simulation, or on a recording."""
-    result = simeye.evaluate(
-        layout, capture=capture, cropped=cropped, conditions=conditions, renderer=renderer,
-        subjects=subjects,
-        frames=frames, resolution=resolution, estimator=estimator, split=split, seed=seed,
-        workers=workers,
-    )  # fmt: skip
-    print(output.as_json(result) if json else output.evaluation(result))
+    with output.progress("Stopped.") as show:
+        result = simeye.evaluate(
+            layout, capture=capture, cropped=cropped, conditions=conditions, renderer=renderer,
+            subjects=subjects, frames=frames, resolution=resolution, estimator=estimator,
+            split=split, seed=seed, workers=workers,
+            progress=lambda done, total: show("scoring", done, total, None),
+        )  # fmt: skip
+    output.print_result(result, output.evaluation(result), json)
 
 
 @app.command()
@@ -128,14 +129,14 @@ def render(
             subjects=subjects, frames=frames, resolution=resolution, seed=seed, workers=workers,
             scheduler=scheduler, progress=lambda done, total: show("rendering", done, total, None),
         )  # fmt: skip
-    print(output.as_json(result) if json else output.rendering(result))
+    output.print_result(result, output.rendering(result), json)
 
 
 @app.command()
 def inspect(path: Path, json: Json = False) -> None:
     """Say what a capture or an import holds."""
     result = simeye.inspect(path)
-    print(output.as_json(result) if json else output.inspection(result))
+    output.print_result(result, output.inspection(result), json)
 
 
 @app.command()
@@ -199,7 +200,7 @@ def validate(
         else:
             result = simeye.validate(layout, capture, out, **options)
             found, text = (result,), output.validation(result)
-    print(output.as_json(result) if json else f"{text}\nReport: {out / 'report.html'}")
+    output.print_result(result, f"{text}\nReport: {out / 'report.html'}", json)
     if max_error is not None and not all(one.measured.mean <= max_error for one in found):
         raise typer.Exit(1)
 

@@ -77,7 +77,7 @@ def record(
         ("Wrote", f"{result.frames:,} frames and {result.targets} targets in {result.folder}"),
         ("Checks", f"{result.failed_checks} failed; {result.discarded_targets} targets discarded"),
     ]
-    print(output.as_json(result) if json else _report(rows, result.notes))
+    output.print_result(result, _report(rows, result.notes), json)
 
 
 @commands.command()
@@ -106,7 +106,7 @@ def characterize(
         ("Hot pixels", result.hot_pixels),
         ("Assumed", "; ".join(result.assumed) or "nothing"),
     ]
-    print(output.as_json(result) if json else _report(rows, result.notes))
+    output.print_result(result, _report(rows, result.notes), json)
 
 
 @commands.command()
@@ -144,7 +144,7 @@ def train(
         ("Chance", result.chance),
         ("Protocol", result.protocol),
     ]
-    print(output.as_json(result) if json else _report(rows, result.notes))
+    output.print_result(result, _report(rows, result.notes), json)
 
 
 @commands.command()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import sys
 import textwrap
 from collections.abc import Callable, Iterator
@@ -27,7 +28,18 @@ SIMULATED = (
 
 def as_json(result: Any) -> str:
     shown = {field.name: getattr(result, field.name) for field in fields(result) if field.repr}
-    return json.dumps(shown, default=asdict, indent=2)
+    leading = {"warnings": result.warnings} if hasattr(result, "warnings") else {}
+    return json.dumps(leading | shown, default=asdict, indent=2)
+
+
+def print_result(result: Any, text: str, as_object: bool) -> None:
+    """Prints a result, led by its warnings."""
+    if as_object:
+        print(as_json(result))
+        return
+    if found := getattr(result, "warnings", ()):
+        print(aligned([("Warning", warning) for warning in found]), end="\n\n")
+    print(text)
 
 
 @contextmanager
@@ -58,12 +70,18 @@ def progress(on_interrupt: str) -> Iterator[Callable[[str, int, int, Error | Non
             logged.add(mark)
             print(f"{stage} {done}/{total} {text}".rstrip(), file=sys.stderr)
 
+    notices, log = logging.Handler(), logging.getLogger("simeye")
+    notices.emit = lambda record: show(record.getMessage(), 0, 0, None)  # type: ignore[method-assign]
+    log.addHandler(notices)
+    log.setLevel(logging.INFO)
     try:
         with display:
             yield show
     except KeyboardInterrupt:
         print(on_interrupt, file=sys.stderr)
         sys.exit(130)
+    finally:
+        log.removeHandler(notices)
 
 
 def aligned(rows: list[tuple[str, object]]) -> str:
@@ -101,7 +119,6 @@ def evaluation(result: Evaluation) -> str:
             ("Power", f"{_power(result.power_mw)} ({items})"),
             ("Buildable", "yes" if result.buildable else "no"),
         ]
-    rows += [("Problem", problem) for problem in result.problems]
     rows += [("Note", note) for note in result.notes]
     return aligned(rows + [("Note", SIMULATED)] * (result.buildable is not None))
 
@@ -122,6 +139,7 @@ def summary(result: Summary, out: Path) -> str:
     lines += ["", f"{'cameras':>7} {'pixels':>7} {'power':>9}  {'error':<34} layout"]
     lines += [
         f"{d.cameras:>7} {d.pixels:>7} {_power(d.power_mw):>9}  {d.error!s:<34} {out / d.layout}"
+        + f" ({d.flags})" * bool(d.flags)
         for d in result.front
     ]
     if advice := result.recommendation:
@@ -192,7 +210,7 @@ def rendering(result: Rendering) -> str:
                 + (f"; otherwise: {hidden}" if hidden else ""),
             )
         )
-    return aligned(rows + [("Problem", problem) for problem in result.problems])
+    return aligned([*(("Problem", problem) for problem in result.problems), *rows])
 
 
 def inspection(result: Inspection) -> str:

@@ -34,4 +34,4 @@ def differences_figure(result: Comparison) -> go.Figure:
 
 def compare_report(result: Comparison) -> str:
     plots = {"wearers": wearers_figure(result), "differences": differences_figure(result)}
-    return render_page("compare.html", plots, c=result)
+    return render_page("compare.html", plots, result.warnings, c=result)

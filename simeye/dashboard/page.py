@@ -1,7 +1,7 @@
 """Pages that need no server and no network."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jinja2
@@ -16,14 +16,17 @@ from simeye.package import SHIPPED
 TILE_PX = 128
 
 
-def render_page(template: str, plots: Mapping[str, go.Figure], **values: Any) -> str:
-    """Each figure is drawn into the element whose id is its key."""
+def render_page(
+    template: str, plots: Mapping[str, go.Figure], warnings: Sequence[str], **values: Any
+) -> str:
+    """Each figure is drawn into the element whose id is its key, under the warnings."""
     loader = jinja2.FileSystemLoader(SHIPPED / "dashboards")
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     figures = {name: plot.to_plotly_json() for name, plot in plots.items()}
     return templates.get_template(template).render(
         plots=to_json_plotly({"figures": figures, "config": style.CONFIG}),
         plotly=get_plotlyjs() if plots else "",
+        warnings=warnings,
         **values,
     )
 

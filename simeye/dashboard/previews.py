@@ -15,7 +15,7 @@ from simeye.design.conditions import Conditions
 from simeye.design.files import Record, Share
 from simeye.design.frame import Frame
 from simeye.design.intrinsics import Intrinsics
-from simeye.design.rig import PlacedCamera, Rig
+from simeye.design.rig import PlacedCamera, Placement, Rig
 from simeye.eye.states import States, posed, slipped
 from simeye.eye.wearers import NOMINAL, draw_wearer
 from simeye.render import obstacles
@@ -103,22 +103,8 @@ def _fitted(intrinsics: Intrinsics, side_px: int) -> Intrinsics:
     return intrinsics.resized((width, height))
 
 
-@dataclass(frozen=True)
-class _Placement:
-    """A camera, equal to any other that has the same pose."""
-
-    pose: bytes
-    camera: PlacedCamera
-
-    def __hash__(self) -> int:
-        return hash(self.pose)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Placement) and self.pose == other.pose
-
-
 @lru_cache(maxsize=256)
-def _obstacle(frame: Frame, placed: _Placement, grid: Intrinsics) -> obstacles.Obstacle | None:
+def _obstacle(frame: Frame, placed: Placement, grid: Intrinsics) -> obstacles.Obstacle | None:
     return obstacles.in_view(frame, placed.camera, grid)
 
 
@@ -127,8 +113,7 @@ class _KeptView(View):
 
     def _frame_on(self, grid: Intrinsics) -> obstacles.Obstacle | None:
         assert self.frame is not None
-        placed = _Placement(self.camera.mount_from_camera.tobytes(), self.camera)
-        return _obstacle(self.frame, placed, grid)
+        return _obstacle(self.frame, self.camera.placement, grid)
 
     @cached_property
     def obstacle(self) -> obstacles.Obstacle | None:

@@ -30,6 +30,7 @@ def study_report(
     return render_page(
         "report.html",
         plots if layouts else {},
+        summary.warnings,
         summary=summary,
         study=study,
         simulated=recording is None,

@@ -106,4 +106,6 @@ def stress_figures(result: Stress) -> dict[str, go.Figure]:
 
 
 def stress_report(result: Stress) -> str:
-    return render_page("stress.html", stress_figures(result), s=result, timing=TIMING, cases=cases)
+    return render_page(
+        "stress.html", stress_figures(result), result.warnings, s=result, timing=TIMING, cases=cases
+    )

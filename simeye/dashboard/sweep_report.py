@@ -39,6 +39,7 @@ def sweep_report(summary: Summary, findings: Findings, simulated: bool) -> str:
     return render_page(
         "sweep.html",
         plots,
+        summary.warnings,
         summary=summary,
         simulated=simulated,
         cards=cards,

@@ -135,11 +135,14 @@ def validation_report(result: Validation, pngs: Mapping[str, bytes]) -> str:
         for name in dict.fromkeys(name for name, _ in files)
         if all(files[name, side] in pngs for side in SIDES)
     ]
-    return render_page("validation.html", plots, v=result, views=views)
+    return render_page("validation.html", plots, result.warnings, v=result, views=views)
 
 
 def ranking_report(
     results: Mapping[str, Validation], ranks: Sequence[int], spearman: float | None
 ) -> str:
     plots = {"comparison": comparison_figure(list(results.values()))}
-    return render_page("ranking.html", plots, results=results, ranks=ranks, spearman=spearman)
+    warnings = [f"{v.layout} on {v.capture}: {w}" for v in results.values() for w in v.warnings]
+    return render_page(
+        "ranking.html", plots, warnings, results=results, ranks=ranks, spearman=spearman
+    )

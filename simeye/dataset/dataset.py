@@ -84,14 +84,18 @@ class Dataset:
             **{name: values[rows] for name, values in columns.items() if values is not None},
         )
 
-    def loaded(self) -> Self:
-        """With the images in memory, and unreadable rows marked as left out."""
+    def require_room(self, subject: str = "") -> None:
         pixels = sum(width * height for width, height in (i.size_px for i in self.images.values()))
         if len(self) * pixels > MAX_VALUES_IN_MEMORY:
             raise InputError(
-                f"{len(self):,} frames of {pixels:,} pixels are too much to train on (the limit is "
-                f"{MAX_VALUES_IN_MEMORY:,} values). Lower the resolution or the frames."
+                f"{subject and f'{subject}: '}{len(self):,} frames of {pixels:,} pixels are too much "
+                f"to train on (the limit is {MAX_VALUES_IN_MEMORY:,} values). Lower the resolution "
+                "or the frames."
             )
+
+    def loaded(self) -> Self:
+        """With the images in memory, and unreadable rows marked as left out."""
+        self.require_room()
         rows = np.arange(len(self))
         frames = {name: images.read(rows) for name, images in self.images.items()}
         broken = np.any([np.isnan(array[:, 0, 0]) for array in frames.values()], axis=0)

@@ -13,6 +13,7 @@ LEAVE_ONE_SUBJECT_OUT_UP_TO = 64
 GAP_FRAMES, GAP_S = 20, 0.1  # left between a block of time and the training frames
 RANDOM_TEST_SHARE = 0.2
 FRAMES_AT_A_TARGET = 10
+STILLS_APART = 0.4  # in spacings of an even grid of as many points
 FRAMES_TO_CALIBRATE = 12  # people with fewer than this can only be scored person-independently
 DESCRIPTIONS = {
     "target": "each target is tested by a model that never saw it",
@@ -65,14 +66,42 @@ def target_groups(data: Dataset) -> Array | None:
     if data.target is None:
         return None
     _, named, counts = np.unique(data.target, return_inverse=True, return_counts=True)
-    return named if (counts[named] > 1).mean() > 0.5 else None
+    if (counts[named] > 1).mean() > 0.5:
+        return named
+    # Stills, one for each named target. Numbered frames of a video would flow into one another.
+    steps = np.linalg.norm(np.diff(data.labels, axis=0), axis=1)
+    spacing = np.linalg.norm(np.ptp(data.labels, axis=0)) / np.sqrt(len(data))
+    return places if len(steps) and np.median(steps) > STILLS_APART * spacing else None
 
 
 def default_split(data: Dataset) -> str:
     """The first kind that every person's usable frames allow."""
     if data.format == "simulation":
         return "session"
-    return "given" if data.format == "invisibleeye" else _natural_split(data)
+    if data.held_out is None:
+        return _natural_split(data)
+    kinds = _kinds_of_rows(data)
+    return (
+        "given"
+        if (kinds == 2).all() or trains_across_people(data, "given")
+        else _natural_split(data)
+    )
+
+
+def _kinds_of_rows(data: Dataset) -> Array:
+    """For each person, 2 if they have both training and test frames of their own, or else 1."""
+    assert data.held_out is not None
+    held_out, subject = data.held_out[data.usable], data.subject[data.usable]
+    return np.array([len(np.unique(held_out[rows])) for rows in groups_of(subject)])
+
+
+def trains_across_people(data: Dataset, kind: str) -> bool:
+    """Whether one model serves everyone, as also where a given split holds out whole people."""
+    if kind != "given" or data.held_out is None:
+        return kind == "subject"
+    return len(np.unique(data.held_out[data.usable])) == 2 and bool(
+        (_kinds_of_rows(data) == 1).all()
+    )
 
 
 def _natural_split(data: Dataset) -> str:
@@ -101,6 +130,8 @@ def groups(data: Dataset, kind: str) -> Array:
     if kind == "time":
         return _time_rank(data) * TIME_BLOCKS // len(data)
     if kind == "given":
+        if trains_across_people(data, kind):
+            return groups(data, "subject")
         return groups(data, "session" if data.format == "simulation" else _natural_split(data))
     return np.arange(len(data))
 

@@ -1,7 +1,7 @@
 """A layout made concrete: twins and default lights added, with full poses and intrinsics."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -45,6 +45,10 @@ class PlacedCamera:
         return geometry.side_of(self.position_mm)
 
     @property
+    def placement(self) -> "Placement":
+        return Placement(self.mount_from_camera.tobytes(), self)
+
+    @property
     def fps(self) -> float:
         return self.spec.fps or self.sensor.default_fps
 
@@ -59,6 +63,14 @@ class PlacedCamera:
             return (1.0, 1.0)
         width, height = self.intrinsics.size_px
         return (self.crop_px[0] / width, self.crop_px[1] / height)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A camera as the key of a cache: equal to any other that has the same pose."""
+
+    pose: bytes
+    camera: PlacedCamera = field(compare=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -113,8 +113,8 @@ def _light_problems(rig: Rig) -> Iterator[Problem]:
             worst = worst_exposure(lights, ranges)
             named = " and ".join(f"light '{name}'" for name in worst.lights)
             message = (
-                f"{named} can put an estimated {worst.w_m2:,.{int(worst.w_m2 < 10)}f} W/m2 of {what} "
-                f"{limit:g}: lower current_ma or duty, widen beam_deg, or move the light away"
+                f"{named} can put an estimated {worst.w_m2:,.{int(worst.w_m2 < 10)}f} W/m2 of "
+                f"{what} {limit:g}: lower current_ma or duty, widen beam_deg, or move the light away"
             )
             yield Problem(kind, message, worst.w_m2 / limit - 1)
 
@@ -176,7 +176,7 @@ def notes(rig: Rig) -> tuple[str, ...]:
         )
     if visible.lights:
         found.append(
-            f"visible light at the cornea is at most about {visible.w_m2:.2g} W/m2. It is checked "
+            f"visible light at the cornea is at most about {visible.w_m2:,.2f} W/m2. It is checked "
             "against no safety limit, so have it assessed before anyone wears it"
         )
     sensors = {camera.sensor.name: camera.sensor for camera in rig.cameras if camera.sensor.assumed}
@@ -232,5 +232,6 @@ def _bezel_problems(tablet: Tablet, part: Part) -> list[Problem]:
 def _sight_problem(rig: Rig, camera: PlacedCamera) -> Problem:
     seen = sight(camera, rig.frame)
     needed = min(MIN_IRIS_MM2, MIN_IRIS_SHARE * seen.view_mm2)
-    message = f"{called(camera)} sees {'little' if seen.iris_mm2 else 'none'} of the iris: {seen.in_the_way}"
+    amount = "little" if seen.iris_mm2 else "none"
+    message = f"{called(camera)} sees {amount} of the iris: {seen.in_the_way}"
     return Problem("cannot see eye", message, 1 - seen.iris_mm2 / needed)

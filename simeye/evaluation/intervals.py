@@ -61,6 +61,9 @@ class Difference:
         gaps = unit_means(errors, units)[here] - unit_means(less, less_units)[there]
         return cls(float(gaps.mean()), mean_interval(gaps), unit)
 
+    def __neg__(self) -> "Difference":
+        return Difference(-self.mean, self.ci95 and (-self.ci95[1], -self.ci95[0]), self.unit)
+
     @property
     def is_clear(self) -> bool:
         """Whether the interval leaves out zero."""

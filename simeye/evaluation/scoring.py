@@ -1,10 +1,11 @@
 """The unit of work: one estimator on one Dataset under one split, keeping each frame's error."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -16,6 +17,8 @@ from simeye.errors import InputError
 from simeye.estimators import estimator_class, resolved
 from simeye.evaluation.intervals import Error
 
+T = TypeVar("T")
+R = TypeVar("R")
 SEEN = "seen"  # an extra column of a Dataset: rows that may train a model but never test one
 
 
@@ -100,6 +103,7 @@ def score(
     *,
     plan: splits.Plan = splits.USUAL,
     prepared: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Score:
     """Training is per person unless the split is by subject.
 
@@ -108,7 +112,8 @@ def score(
     """
     estimator = resolved(estimator, data)
     kind = split or splits.default_split(data)
-    people = [np.arange(len(data))] if kind == "subject" else groups_of(data.subject)
+    together = splits.trains_across_people(data, kind)
+    people = [np.arange(len(data))] if together else groups_of(data.subject)
     pools = _thread_pools(estimator)
     left_out: list[dict[str, int]] = []
     shared: list[bool] = []
@@ -133,14 +138,20 @@ def score(
         shared.append(bool(folds) and splits.shares_targets(person, folds))
         return list(each(lambda fold: _test_fold(person, codes, fold, estimator, seed), folds))
 
+    def counted_map(work: Callable[[T], R], items: list[T]) -> Iterator[R]:
+        progress(0, len(items))
+        for done, result in enumerate(pool.map(work, items), 1):
+            progress(done, len(items))
+            yield result
+
     with (
         pools.limit(limits=1),
         ThreadPoolExecutor(threads, initializer=lambda: pools.limit(limits=1)) as pool,
     ):
         if len(people) == 1:
-            tested = test_person(people[0], pool.map)
+            tested = test_person(people[0], counted_map)
         else:
-            tested = [fold for person in pool.map(test_person, people) for fold in person]
+            tested = [fold for person in counted_map(test_person, people) for fold in person]
     counted = sum(map(Counter, left_out), Counter[str]())
     return _summarise(tested, data, kind, estimator, any(shared), counted)
 

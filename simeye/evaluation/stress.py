@@ -17,6 +17,7 @@ from simeye.evaluation.intervals import Difference, Error, Proportion
 from simeye.evaluation.scoring import Evidence
 from simeye.evaluation.stress_cases import Case, Outcome, Sitting
 from simeye.evaluation.traits import Group, by_wearer, pooled
+from simeye.evaluation.warnings import flags, warnings
 from simeye.sources.simulator import Simulator
 
 POPULATION = 5  # times the wearers, for the groups and to train the person-independent model
@@ -47,8 +48,16 @@ class Stress:
     findings: tuple[Finding, ...]
     population: int  # the wearers in the groups
     groups: tuple[Group, ...]
+    chance: float | None = None  # the error of always answering the mean; version 1 had none
     problems: tuple[str, ...] = ()  # why the design cannot be built
     notes: tuple[str, ...] = ()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return warnings(self.problems, self.error.mean, self.chance)
+
+    def flags(self, finding: Finding) -> str:
+        return flags((), finding.error.mean, self.chance)
 
     def about(self, topic: str) -> list[Finding]:
         return [finding for finding in self.findings if finding.topic == topic]
@@ -115,6 +124,7 @@ def stressed(
         within_limit=within_limit(designed),
         findings=tuple(map(finding, sorted(errors, key=_place))),
         population=population,
+        chance=float(np.mean([outcome.chance for outcome in tested])),
         groups=traits.groups(wearers, [outcome.errors for outcome in outcomes]),
     )
 

@@ -49,6 +49,7 @@ class Outcome:
     """Errors are of the same test frames in every case."""
 
     errors: Array  # as designed
+    chance: float
     evidence: Evidence
     cases: dict[Case, Array]
     frames: Dataset  # its part in the person-independent case
@@ -66,15 +67,15 @@ class Sitting:
     def plain(self) -> Outcome:
         """As designed only, with frames to train on for other people."""
         data = self._recorded(self._cameras)
-        errors, evidence = self._errors(data, self.estimator)
-        return Outcome(errors, evidence, {}, _kept(data, slice(None, None, DONATED_EVERY)))
+        errors, chance, evidence = self._errors(data, self.estimator)
+        return Outcome(errors, chance, evidence, {}, _kept(data, slice(None, None, DONATED_EVERY)))
 
     def stressed(self) -> Outcome:
         """A single calibration is tested on every change that comes after it."""
         data = self._recorded(self._cameras)
         test = data.select(_tested(data))
         later = dict(self._after_calibration(test))
-        errors, evidence = self._errors(joined([data, *later.values()]), self.estimator)
+        errors, chance, evidence = self._errors(joined([data, *later.values()]), self.estimator)
         designed, *changed = np.split(errors, len(later) + 1)
         cases = dict(zip(later, changed, strict=True))
         # The kind of model stays as it was chosen, so that a change is not a change of model.
@@ -83,7 +84,7 @@ class Sitting:
             estimator = self.estimator if case.topic == CALIBRATION else model
             cases[case] = self._errors(varied, estimator)[0]
         evidence = replace(evidence, left_out=data.left_out_counts())
-        return Outcome(designed, evidence, cases, _kept(test, slice(None)))
+        return Outcome(designed, chance, evidence, cases, _kept(test, slice(None)))
 
     def _after_calibration(self, test: Dataset) -> Iterator[tuple[Case, Dataset]]:
         usual, mobile = self.simulator.conditions, Conditions.shipped("mobile")
@@ -159,7 +160,7 @@ class Sitting:
         columns = row_fields(schedule, states, self._rig.gaze_origin_mm, rows)
         return Dataset(images, unit="deg", stacks=self.layout.stacks, **columns).loaded()  # type: ignore[arg-type]
 
-    def _errors(self, data: Dataset, estimator: str) -> tuple[Array, Evidence]:
+    def _errors(self, data: Dataset, estimator: str) -> tuple[Array, float, Evidence]:
         result = score(data, estimator, "session", self.simulator.seed)
         assert result.frames is not None
         if len(result.frames.errors) != (_tested(data) & data.usable).sum():
@@ -167,7 +168,7 @@ class Sitting:
                 f"The {estimator} estimator leaves frames unanswered, so the cases would not be "
                 "scored on the same frames. Choose another --estimator."
             )
-        return result.frames.errors, result.evidence
+        return result.frames.errors, result.chance.mean, result.evidence
 
 
 def uncalibrated(

@@ -9,6 +9,7 @@ from simeye.design.conditions import Conditions, Protocol
 # of the head takes 10 s. The pause between sweeps and the number of nods in one are assumed.
 TARGET_S, RECORDED_S = 1.2, 0.5
 SWEEP_S, PAUSE_S, NODS = 10.0, 5.0, (3.5, 5.5)
+MIN_TEST_TARGETS = 30
 # Per frame: the place in the gaze range, from -0.5 to 0.5 each way, the depth in mm and the time.
 Gazes = tuple[Array, Array, Array | None]
 
@@ -16,11 +17,19 @@ Gazes = tuple[Array, Array, Array | None]
 def held_out_frames(protocol: Protocol) -> int:
     """How many of the last frames are for testing."""
     share = protocol.test_share
-    if protocol.schedule == "offset-grids":
+    if protocol.schedule == "offset-grids" and not is_coarse(protocol):
         columns, rows = protocol.targets
         between = (columns - 1) * (rows - 1)
         share = between / (between + columns * rows)
     return int(protocol.frames * share + 1e-9)
+
+
+def is_coarse(protocol: Protocol) -> bool:
+    """Whether a grid would leave too few places to test the whole gaze range on."""
+    columns, rows = protocol.targets
+    if protocol.schedule == "grid":
+        return columns * rows * protocol.test_share < MIN_TEST_TARGETS
+    return (columns - 1) * (rows - 1) < MIN_TEST_TARGETS
 
 
 def gazes(
@@ -41,11 +50,16 @@ def _depths_mm(conditions: Conditions, count: int, rng: np.random.Generator) -> 
 
 
 def _grids(conditions: Conditions, protocol: Protocol, rng: np.random.Generator) -> Gazes:
-    """Targets in random order, each at the middle of its cell or, for testing, between four."""
+    """Targets in random order, each at the middle of its cell or, for testing, between four.
+
+    A coarse grid is all used to calibrate, and the test looks anywhere in the range.
+    """
     size = np.array(protocol.targets)
     cells = rng.permutation(np.indices(protocol.targets).reshape(2, -1).T + 0.5)
     test_frames = held_out_frames(protocol)
-    if protocol.schedule == "grid":
+    if is_coarse(protocol):
+        train, test = cells, rng.uniform(size=(test_frames, 2)) * size
+    elif protocol.schedule == "grid":
         tested = min(max(round(len(cells) * protocol.test_share), 1), len(cells) - 1)
         train, test = cells[tested:], cells[:tested]
     else:

@@ -11,6 +11,7 @@ from simeye.dataset.dataset import Dataset, groups_of
 from simeye.design.layout import Layout
 from simeye.evaluation.intervals import MIN_UNITS, Error, unit_means
 from simeye.evaluation.scoring import Evidence, Score
+from simeye.evaluation.warnings import warnings
 from simeye.hardware.diagnosis import Diagnosis
 from simeye.sources.recording import Recording
 
@@ -57,6 +58,11 @@ class Validation:
     error_map: tuple[MapCell, ...]
     diagnosis: Diagnosis | None
     notes: tuple[str, ...]
+    problems: tuple[str, ...] = ()  # why the layout cannot be built as it is written
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return warnings(self.problems, self.measured.mean, self.chance.mean)
 
 
 def predicted_range(predicted: Score, people: int) -> tuple[float, float] | None:

@@ -1,13 +1,14 @@
 """How much of its eye a camera on the face really sees, by rendering what lies in its view."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from simeye.design import geometry
 from simeye.design.frame import Frame
-from simeye.design.rig import PlacedCamera
+from simeye.design.intrinsics import Intrinsics
+from simeye.design.rig import PlacedCamera, Placement
 from simeye.eye.states import States, posed
 from simeye.eye.wearers import NOMINAL
 from simeye.render import tracer
@@ -33,8 +34,13 @@ def _looking_about() -> States:
 
 
 def sight(camera: PlacedCamera, frame: Frame) -> Sight:
-    coarse = replace(camera, intrinsics=camera.intrinsics.resized((SIDE_PX, SIDE_PX)))
-    view = View(coarse, (), frame, Quality(1, 0.35, detail=False, rough=True))
+    return _sight(camera.placement, camera.intrinsics.resized((SIDE_PX, SIDE_PX)), frame)
+
+
+@lru_cache(maxsize=4096)  # a search's layouts share most of their cameras
+def _sight(placed: Placement, grid: Intrinsics, frame: Frame) -> Sight:
+    camera = replace(placed.camera, intrinsics=grid)
+    view = View(camera, (), frame, Quality(1, 0.35, detail=False, rough=True))
     parts = RayTracer(view).render(_looking_about(), with_parts=True).parts
     assert parts is not None
     areas = view.solid_angles * view.eye_distance_mm**2

@@ -131,7 +131,8 @@ class StudyReader:
         if summary and summary.trials == facts.get("trials", summary.trials):
             # What a longer run left behind, and the finalists of a shorter one, do not count.
             trials = {number: trial for number, trial in trials.items() if number < summary.trials}
-            reported = {design.number: reported[design.number] for design in summary.front}
+            finalists = {design.number for design in summary.front}
+            reported = {number: score for number, score in reported.items() if number in finalists}
         else:
             summary = None
         changed_s = self._path.stat().st_mtime

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from simeye.design.cost import Cost
 from simeye.evaluation.intervals import Difference, unit_means
 from simeye.evaluation.scoring import Score
+from simeye.evaluation.warnings import is_near_chance
 
 TOLERANCE = 0.1  # a cheaper layout is preferred at up to this much more error
 COST_WORDS = {
@@ -32,15 +33,10 @@ class Recommendation:
 
     def __str__(self) -> str:
         better = [r for r in self.rivals if r.told_apart and r.difference.mean < 0]
-        groups = {
-            "cannot be told apart from": [r for r in self.rivals if not r.told_apart],
-            "has clearly more mean error than": better,
-        }
-        findings = [
-            f"{verb} " + ", ".join(f"trial {r.number} at {r.difference}" for r in rivals)
-            for verb, rivals in groups.items()
-            if rivals
-        ]
+        alike = [f"trial {r.number} ({r.difference})" for r in self.rivals if not r.told_apart]
+        worse = [f"trial {r.number}, by {-r.difference}" for r in better]
+        groups = {"cannot be told apart from": alike, "has clearly more mean error than": worse}
+        findings = [f"{verb} {' and '.join(rivals)}" for verb, rivals in groups.items() if rivals]
         if self.rivals and not findings:
             findings = ["has clearly less mean error than every other finalist"]
         paired = f" Paired on the reporting data, it {', and '.join(findings)}." * bool(findings)
@@ -71,7 +67,8 @@ def recommend(
     """The cheapest finalist within TOLERANCE of the best, by the objectives in their order.
 
     All three mappings are by trial number, and the finalists are the keys of `reported`. The choice
-    rests on `choosing` alone; the reported scores only say how its rivals compare.
+    rests on `choosing` alone; the reported scores only say how its rivals compare. Nothing is
+    recommended where the choice is near chance in either.
     """
     if not reported:
         return None
@@ -92,6 +89,10 @@ def recommend(
 
     near = [number for number in errors if errors[number] <= (1 + TOLERANCE) * errors[best]]
     chosen = min(near, key=lambda number: (spent(number), errors[number]))
+    if any(
+        is_near_chance(s[chosen].error.mean, s[chosen].chance.mean) for s in (choosing, reported)
+    ):
+        return None
     measure = "mean error" if by == "mean" else "worst-wearer error"
     if chosen == best:
         reason = f"In the choosing stage it had the least {measure}"

@@ -7,6 +7,7 @@ from simeye.design.cost import Cost
 from simeye.evaluation.buildability import Problem
 from simeye.evaluation.intervals import Error
 from simeye.evaluation.scoring import Evidence
+from simeye.evaluation.warnings import flags, is_near_chance
 from simeye.results.recommendation import Recommendation
 
 MEASURING = "measuring"  # the one stage of an experiment
@@ -22,6 +23,7 @@ class Trial:
     problems: tuple[Problem, ...]  # why it cannot be built; only an experiment then scores it
     screened: Error | None = None
     worst: float | None = None  # the worst wearer's screened error, if the study goes by that
+    chance: float | None = None  # beside the screened error
 
     @property
     def judged(self) -> float:
@@ -46,6 +48,10 @@ class Design:
     price: float | None = None
     worst: float | None = None  # the worst wearer's mean error
 
+    @property
+    def flags(self) -> str:
+        return flags((), self.error.mean, self.chance.mean)
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -62,6 +68,10 @@ class Measurement:
     degrees: tuple[float, float] | None  # the mean, from the far and the near viewing distance
     protocol: Evidence  # of the first point
     problems: tuple[str, ...]  # why some of them could not be built
+
+    @property
+    def flags(self) -> str:
+        return flags(self.problems, self.error.mean, self.chance)
 
     def taken(self, take: str) -> float:
         return self.frame_mean if take == "frames" else self.error.mean
@@ -108,3 +118,25 @@ class Summary:
     means: tuple[Measurement, ...] = ()
     published: tuple[Comparison, ...] = ()
     skipped: tuple[Skipped, ...] = ()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        found = []
+        if self.front and not self.recommendation:
+            found.append(
+                "no layout is recommended, since the best is near chance. Give the protocol more "
+                "frames and wearings to calibrate with, or widen the space"
+            )
+        if poor := [str(design.number) for design in self.front if design.flags]:
+            found.append(f"near chance, and so of no use: trial {', '.join(poor)}")
+        if problems := dict.fromkeys(
+            problem for point in self.points for problem in point.problems
+        ):
+            kinds = ", ".join(f"{kind} ({count})" for kind, count in self.unbuildable.items())
+            found.append(
+                f"{self.trials - self.buildable} of the points cannot be built, and are scored all "
+                f"the same: {kinds}. For one, {next(iter(problems))}; trials.csv gives each reason"
+            )
+        if count := sum(is_near_chance(point.error.mean, point.chance) for point in self.points):
+            found.append(f"{count} of the points are near chance, so they hardly track gaze")
+        return tuple(found)

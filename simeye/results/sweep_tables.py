@@ -54,6 +54,7 @@ def _grid_table(name: str, means: Sequence[Measurement]) -> Table:
     rows = [
         {key: str(mean.params.get(key, "")) for key in varied}
         | {
+            "warning": mean.flags,
             f"error ({unit})": number(mean.error.mean),
             "95% interval": _interval(mean.error),
             "over frames": number(mean.frame_mean if mean.x_error else None),
@@ -62,7 +63,6 @@ def _grid_table(name: str, means: Sequence[Measurement]) -> Table:
             "degrees": _span(mean.degrees),
             "chance": number(mean.chance),
             "mean of": f"{len(mean.numbers)}: {_span(mean.spread)}" * (len(mean.numbers) > 1),
-            "buildable": "no" * bool(mean.problems),
         }
         for mean in means
     ]
@@ -105,13 +105,7 @@ def _compared(comparison: Comparison) -> dict[str, str]:
 
 
 def remarks(summary: Summary) -> list[str]:
-    """What was skipped or could not be built, and the data's own problems."""
+    """What was skipped, and the data's own problems."""
     reasons = Counter(skipped.reason for skipped in summary.skipped)
     found = [f"skipped {count} of the points: {reason}" for reason, count in reasons.items()]
-    if summary.unbuildable:
-        kinds = ", ".join(f"{kind} ({count})" for kind, count in summary.unbuildable.items())
-        found.append(
-            f"{summary.trials - summary.buildable} of the points could not be built, and are "
-            f"scored all the same: {kinds}; trials.csv gives each reason"
-        )
     return [*found, *summary.notes]

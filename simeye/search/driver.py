@@ -58,7 +58,7 @@ class Driver:
         def collect(wait: bool) -> None:
             for trial, score in self._arrivals(wait):
                 worst = judged(score, by) if by == "worst" else None
-                save(replace(trial, screened=score.error, worst=worst))
+                save(replace(trial, screened=score.error, worst=worst, chance=score.chance.mean))
 
         self._progress(Progress(SCREENING, len(trials), total, best))
         for number in range(total + window):

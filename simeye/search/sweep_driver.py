@@ -49,7 +49,12 @@ def measure(
                 point = points[number]
                 table = folder.portable(point.layout).table()
                 trials[number] = Trial(
-                    number, point.params, table, *check(point.layout), result.error
+                    number,
+                    point.params,
+                    table,
+                    *check(point.layout),
+                    result.error,
+                    chance=result.chance.mean,
                 )
                 store.add_trial(trials[number])
             store.add_score(MEASURING, number, result)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from simeye import InputError
 from simeye.dataset import splits
 from simeye.dataset.images import ArrayImages, Reduced
+from simeye.evaluation.scoring import score
 
 GRID = np.array(grid_gazes())
 SWEEP = np.column_stack([20 * np.sin(np.arange(400) / 9), 15 * np.cos(np.arange(400) / 23)])
@@ -70,3 +73,25 @@ def test_a_split_that_shares_targets_is_noticed():
 def test_an_impossible_split_says_why(kind, message):
     with pytest.raises(InputError, match=message):
         folds_of(blob_dataset(SWEEP), kind)
+
+
+def test_a_captures_own_split_is_the_default():
+    session, target, *gaze = np.transpose(grid_gazes())
+    data = blob_dataset(np.transpose(gaze), session=session, target=target)
+    assert splits.default_split(data) == "target"
+    assert splits.default_split(replace(data, held_out=session == 1)) == "given"
+    assert splits.default_split(replace(data, held_out=session == 2)) == "target"
+
+
+def test_a_given_split_of_whole_people_trains_one_model():
+    session, _, *gaze = np.transpose(grid_gazes(sessions=4))
+    data = blob_dataset(np.transpose(gaze), subject=session.astype(str), held_out=session > 1)
+    evidence = score(data, "knn").evidence
+    assert (evidence.split, evidence.subjects, evidence.models) == ("given", 2, {"knn": 1})
+
+
+def test_one_still_per_target_holds_out_targets_but_numbered_video_frames_do_not():
+    places = np.indices((9, 5)).reshape(2, -1).T * 4.0 - 12
+    assert splits.default_split(blob_dataset(places, target=np.arange(45))) == "target"
+    video = 15 * np.sin(np.outer(np.arange(300), [0.011, 0.017]))
+    assert splits.default_split(blob_dataset(video, target=np.arange(300))) == "time"

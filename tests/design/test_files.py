@@ -82,3 +82,11 @@ def test_condition_overrides_start_from_their_base():
 def test_a_study_that_cannot_be_honest_is_refused(table, message):
     with pytest.raises(InputError, match=message):
         Study.parse(table, "test")
+
+
+def test_files_that_name_one_another_in_a_circle_are_refused(tmp_path):
+    (tmp_path / "a.toml").write_text('base = "b.toml"')
+    (tmp_path / "b.toml").write_text('base = "./a.toml"')
+    for kind in (Sensor, Conditions):
+        with pytest.raises(InputError, match=r"a\.toml leads back to itself"):
+            kind.load(tmp_path / "a.toml")

@@ -75,3 +75,17 @@ def test_a_damaged_mesh_is_one_clear_error(tmp_path):
     (tmp_path / "frame.glb").write_bytes(b"not a mesh")
     with pytest.raises(InputError, match=r"frame\.glb: cannot be read"):
         mount.solid(frame_of(cad))
+
+
+@pytest.mark.parametrize(
+    ("scale", "unit"), [(1, None), (0.001, "m"), (0.1, "cm"), (1 / 25.4, "inch")]
+)
+def test_a_housing_in_another_unit_than_its_frame_is_caught(tmp_path, scale, unit):
+    housing = trimesh.creation.box((30, 8, 6)).apply_translation((36, -25, 26))
+    housing.apply_transform(CAD_FROM_MOUNT).apply_scale(scale).export(tmp_path / "housing.stl")
+    frame = frame_of(write_cad(tmp_path) | {"housings": [tmp_path / "housing.stl"]})
+    if unit is None:
+        assert len(mount.parts(frame)) == 2
+    else:
+        with pytest.raises(InputError, match=f'housing.stl: .* seems to be in "{unit}"'):
+            mount.parts(frame)

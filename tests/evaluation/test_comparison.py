@@ -19,7 +19,7 @@ def test_differences_are_paired_and_a_layout_ties_with_itself(tmp_path):
     assert result.pairs[0].difference.ci95 == pytest.approx(
         tuple(ttest_rel(second, first).confidence_interval())
     )
-    assert [pair.verdict for pair in result.pairs] == [
+    assert [result.verdict(pair) for pair in result.pairs] == [
         "<i> (1) is better",
         "cannot be told apart",
         "<i> (3) is better",

@@ -3,6 +3,7 @@ import pytest
 
 from simeye import Study
 from simeye.design import geometry
+from simeye.design.conditions import Conditions, Protocol
 from simeye.eye.states import make_schedule
 
 
@@ -39,3 +40,13 @@ def test_a_marker_is_swept_smoothly_from_a_new_distance_each_time():
     assert (~in_sweep).sum() + 1 == len(np.unique(depths)) == 16 * 6
     assert np.abs(np.diff(gaze, axis=0))[in_sweep].max() < 4
     assert not np.diff(schedule.session)[in_sweep].any()
+
+
+@pytest.mark.parametrize("schedule", ["grid", "offset-grids"])
+def test_a_coarse_grid_calibrates_and_the_whole_range_is_tested(schedule):
+    protocol = Protocol(schedule=schedule, targets=3, frames=900)
+    made = make_schedule(Conditions.load("mobile"), protocol, np.random.default_rng(0))
+    gaze = geometry.yaw_pitch(made.target_mm).round(6)
+    assert len(np.unique(gaze[~made.held_out], axis=0)) == 9
+    assert len(np.unique(gaze[made.held_out], axis=0)) == 300
+    assert np.ptp(gaze[made.held_out], axis=0) == pytest.approx([70, 60], rel=0.03)

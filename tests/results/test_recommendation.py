@@ -8,13 +8,14 @@ from simeye.results.recommendation import recommend
 COSTS = {1: Cost(1, 9), 2: Cost(2, 50), 3: Cost(4, 400)}
 OBJECTIVES = ("cameras", "pixels")
 WEARERS = np.random.default_rng(0).lognormal(0, 0.4, 16)  # far more varied than the layouts
+CHANCE = Error(25, 25, 40, None, "deg")
 
 
 def scores(*errors):
     units = np.arange(len(WEARERS))
     each = [error * WEARERS for error in errors]
     return {
-        number: Score(Error.of(one, units, "deg"), None, None, Frames(None, one, units))
+        number: Score(Error.of(one, units, "deg"), CHANCE, None, Frames(None, one, units))
         for number, one in enumerate(each, 1)
     }
 
@@ -25,7 +26,7 @@ def test_the_cheapest_near_the_best_is_chosen_whatever_is_reported():
         assert found.number == 2
     assert "only 5% more" in found.reason
     assert "trial 1 with 1 camera and 9 pixels, had 43% more" in found.reason
-    assert "clearly more mean error than trial 1" in str(found)
+    assert "clearly more mean error than trial 1, by +7.63 deg (+6.21 to" in str(found)
     assert str(found).startswith("Compare trial 2 with the more accurate trial 1 before you build.")
     agreed = recommend(COSTS, scores(3, 2.1, 2), scores(3, 2.1, 2.1), OBJECTIVES)
     assert str(agreed).startswith("Build trial 2.")
@@ -45,3 +46,9 @@ def test_the_worst_wearer_can_decide_in_place_of_the_mean():
     choosing = scores(9, uneven, 2)
     assert recommend(COSTS, choosing, choosing, OBJECTIVES).number == 2
     assert recommend(COSTS, choosing, choosing, OBJECTIVES, "worst").number == 3
+
+
+def test_nothing_near_chance_is_recommended():
+    good, poor = scores(3, 2.1, 2), scores(23, 22, 21)
+    for choosing, reported in ((poor, poor), (good, poor), (poor, good)):
+        assert recommend(COSTS, choosing, reported, OBJECTIVES) is None

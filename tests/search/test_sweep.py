@@ -80,7 +80,8 @@ def test_a_value_is_fitted_only_under_its_own_conditions_and_unbuildable_rigs_sa
     assert "blocks the wearer's view" in frontal.problems[0]
     assert frontal.error.mean < frontal.chance / 2
     assert (corner.params["azimuth_deg"], corner.params["elevation_deg"]) == (40, -40)
-    assert "could not be built" in output.summary(summary, tmp_path)
+    assert "3 of the points cannot be built" in summary.warnings[0]
+    assert "cannot be built" in output.summary(summary, tmp_path)
 
 
 def test_a_stopped_experiment_resumes_on_dask_to_the_same_result(finished, tmp_path):

@@ -26,6 +26,7 @@ from simeye.design.rig import Rig, assemble, widest_fov_deg
 from simeye.design.sensor import Sensor
 from simeye.errors import InputError
 from simeye.evaluation import buildability
+from simeye.evaluation.warnings import flags, warnings
 
 FIRST_LAYOUT = "three-around"
 Json = dict[str, Any]
@@ -161,7 +162,11 @@ class Designer:
             result = self._estimates.run(asked.tab, asked.effort, layout, conditions)
         except StoppedError:
             return {"stopped": True}
+        problems = [problem.message for problem in buildability.problems(assemble(layout))]
+        judged = (problems, result.error.mean, result.chance.mean)
         return {
+            "warnings": [widgets.sentences([warning]) for warning in warnings(*judged)],
+            "flags": flags(*judged),
             "score": asdict(result.error),
             "chance": result.chance.mean,
             "wearers": result.evidence.subjects,

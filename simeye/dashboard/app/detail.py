@@ -12,6 +12,7 @@ from simeye.design import cost
 from simeye.design.conditions import Conditions
 from simeye.design.rig import Rig, assemble
 from simeye.evaluation.identity import model_digest
+from simeye.evaluation.warnings import flags, warnings
 from simeye.hardware.validation import error_map
 from simeye.results import folder
 from simeye.results.reader import Snapshot
@@ -62,13 +63,16 @@ def _headline(study: Snapshot, trial: Trial) -> list[Any]:
     if spent.price is not None:
         costs.append(f"price {spent.price:,.2f}")
     error = score.error if score else trial.screened
+    leading: tuple[str, ...] = ()
     if error is None:
         kind = widgets.badge("Unbuildable", "fault")
-        body: Any = html.Ul(
-            [html.Li(widgets.sentences([p.message])) for p in trial.problems], className="faults"
-        )
+        body: Any = widgets.warnings(problem.message for problem in trial.problems)
     else:
         kind = widgets.badge(*(("Confirmed", "sure") if score else ("Screened only", "unsure")))
+        chance = score.chance.mean if score else trial.chance
+        leading = warnings((problem.message for problem in trial.problems), error.mean, chance)
+        if leading and score:  # "Confirmed" would read as approval
+            kind = widgets.badge(flags(trial.problems, error.mean, chance).capitalize(), "fault")
         spread = f"median {error.median:.2f} · 95th percentile {error.p95:.2f}"
         body = html.P(
             [
@@ -78,7 +82,7 @@ def _headline(study: Snapshot, trial: Trial) -> list[Any]:
             className="result",
         )
     title = html.H2([f"Trial {trial.number}", kind, html.Small(" · ".join(costs))])
-    return [title, body]
+    return [title, widgets.warnings(leading), body]
 
 
 def _views(rig: Rig, conditions: Conditions) -> list[Any]:

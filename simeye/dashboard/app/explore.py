@@ -65,6 +65,7 @@ def page(study: Snapshot, query: dict[str, str]) -> list[Any]:
     first = int(asked) if asked.isdecimal() and int(asked) in study.trials else _best(study)
     return [
         title,
+        widgets.warnings(study.summary.warnings if study.summary else ()),
         dcc.Store("selected", data=first),
         dcc.Store("pins", data=[]),
         html.Div(
@@ -99,7 +100,8 @@ def _designs_table(front: Sequence[Design], unit: str, selected: int) -> html.Ta
         html.Tr(
             widgets.cells(
                 [
-                    html.Button(f"Trial {d.number}", className="link"), d.cameras, f"{d.pixels:,}",
+                    [html.Button(f"Trial {d.number}", className="link"), d.flags and html.Mark(d.flags)],
+                    d.cameras, f"{d.pixels:,}",
                     widgets.number(d.power_mw, ".1f", "unknown"), html.B(f"{d.error.mean:.2f}"),
                     widgets.interval(d.error),
                 ]

@@ -25,6 +25,7 @@ from simeye.dashboard.validation_report import strip_files, validation_report
 from simeye.errors import InputError
 from simeye.evaluation.comparison import Comparison
 from simeye.evaluation.stress import Stress
+from simeye.evaluation.warnings import flags
 from simeye.hardware.validation import Validation
 from simeye.results.folder import SUMMARY_FILE, read_summary
 
@@ -81,10 +82,12 @@ def gist(workspace: Workspace, entry: Entry) -> str:
     try:
         if entry.kind == VALIDATION:
             checked = _validation(workspace, entry.at)
-            return f"{checked.layout}, measured {checked.measured}: {checked.verdict}"
+            found = f"{checked.layout}, measured {checked.measured}: {checked.verdict}"
+            return _led(found, checked.problems, checked.measured.mean, checked.chance.mean)
         if entry.kind == STRESS:
             stressed = _stress(workspace, entry.at)
-            return f"{stressed.layout}, as designed {stressed.error}"
+            found = f"{stressed.layout}, as designed {stressed.error}"
+            return _led(found, stressed.problems, stressed.error.mean, stressed.chance)
         if entry.kind == COMPARISON:
             return ", ".join(one.layout for one in _comparison(workspace, entry.at).layouts)
         if entry.kind != STUDY:
@@ -95,6 +98,10 @@ def gist(workspace: Workspace, entry: Entry) -> str:
     except InputError:
         return "cannot be read"
     return f"{style.counted(summary.trials, 'trial')} on {summary.source}"
+
+
+def _led(text: str, problems: tuple[str, ...], error: float, chance: float | None) -> str:
+    return ": ".join(filter(None, (flags(problems, error, chance).upper(), text)))
 
 
 def trace_page(workspace: Workspace, at: str) -> list[Any]:

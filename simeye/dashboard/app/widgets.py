@@ -69,6 +69,11 @@ def badge(text: str, kind: str) -> html.Span:
     return html.Span(text, className=f"badge {kind}")
 
 
+def warnings(texts: Iterable[str]) -> html.Ul | None:
+    items = [html.Li(sentences([text])) for text in texts]
+    return html.Ul(items, className="faults", role="alert") if items else None
+
+
 def table(header: Sequence[Any], rows: Iterable[Any], **keys: Any) -> html.Table:
     """A row is its cells, or a finished `html.Tr`."""
     body = [row if isinstance(row, html.Tr) else html.Tr(cells(row)) for row in rows]
