@@ -12,7 +12,7 @@ import numpy as np
 from measure import show
 
 from simeye.arrays import Array, stream
-from simeye.hardware import protocols
+from simeye.hardware.recording import protocols
 from simeye.sources.flashes import fit_clock
 from simeye.sources.naneye import RATES_FPS
 

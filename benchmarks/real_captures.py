@@ -21,7 +21,7 @@ from simeye.estimators.tablet import eyes
 from simeye.estimators.tablet.patches import each_frame, levelled, offset_px
 from simeye.estimators.tablet.views import EYE_BELOW_BOX
 from simeye.evaluation.scoring import score
-from simeye.hardware.replica import Replica, likely_conditions, thinned, typical_person
+from simeye.hardware.validation.replica import Replica, likely_conditions, thinned, typical_person
 from simeye.render.eye_crops import CROP_MM, MAX_CROP_PX
 from simeye.sources.recording import Recording
 

@@ -11,9 +11,9 @@ import numpy as np
 from measure import show
 
 from simeye import Conditions, open_dataset, validate
-from simeye.hardware.diagnosis import diagnose
-from simeye.hardware.neon_layout import replay_misses_px
-from simeye.hardware.replica import Replica
+from simeye.hardware.validation.diagnosis import diagnose
+from simeye.hardware.validation.neon_layout import replay_misses_px
+from simeye.hardware.validation.replica import Replica
 from simeye.sources.recording import Recording
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

@@ -22,7 +22,7 @@ from simeye.design.cost import cost
 from simeye.design.rig import assemble
 from simeye.evaluation.comparison import Comparison
 from simeye.evaluation.stress import Stress
-from simeye.hardware.validation import Validation
+from simeye.hardware.validation.outcome import Validation
 
 FROZEN = Path(__file__).parent / "released" / "v1"
 NUMBERS = json.loads((FROZEN / "numbers.json").read_bytes())

@@ -8,7 +8,7 @@ import numpy as np
 from simeye import storage
 from simeye.design.sensor import Sensor
 from simeye.errors import InputError
-from simeye.hardware import photon_transfer, sensor_fit
+from simeye.hardware.sensor_fitting import photon_transfer, sensor_fit
 
 
 @dataclass(frozen=True)

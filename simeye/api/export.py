@@ -9,7 +9,8 @@ from simeye.dashboard.figures import view_cone
 from simeye.design.layout import Layout
 from simeye.errors import InputError
 from simeye.evaluation import buildability
-from simeye.hardware import handover
+from simeye.hardware.handover import tables
+from simeye.hardware.handover.assembly import assembly
 
 EXPORT_FILE = "export.json"
 MOUNT_AXES = "from between the eyes: +x is the wearer's left, +y up, +z forward"
@@ -33,10 +34,10 @@ def export(layout: LayoutLike, out: str | Path) -> Export:
     if design.tablet:
         raise InputError(f"{design.name}: export is for glasses, and this layout is a tablet.")
     rig, cad = buildability.refuse_nonsense(design), design.frame.cad
-    scene = handover.assembly(rig, {camera.name: view_cone(camera) for camera in rig.cameras})
+    scene = assembly(rig, {camera.name: view_cone(camera) for camera in rig.cameras})
     files = {
-        "poses.csv": storage.csv_text(handover.pose_rows(rig)),
-        "parts.csv": storage.csv_text(handover.part_rows(rig)),
+        "poses.csv": storage.csv_text(tables.pose_rows(rig)),
+        "parts.csv": storage.csv_text(tables.part_rows(rig)),
         "assembly.glb": scene.export(file_type="glb"),
         "assembly.stl": scene.export(file_type="stl"),
     }
@@ -44,7 +45,7 @@ def export(layout: LayoutLike, out: str | Path) -> Export:
         format=formats.EXPORT.version,
         layout=design.name,
         coordinates=f"those of {cad.mesh.path.name}" if cad else MOUNT_AXES,
-        unit=handover.unit_of(rig),
+        unit=tables.unit_of(rig),
         files=(*files, EXPORT_FILE),
         problems=tuple(problem.message for problem in buildability.problems(rig)),
         notes=buildability.notes(rig),

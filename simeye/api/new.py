@@ -21,7 +21,7 @@ def new(kind: str, path: str | Path, *, capture: str | Path | None = None) -> Pa
     if capture is not None:
         if kind.lower() != "layout":
             raise InputError("--capture gives a layout: write `simeye new layout`.")
-        from simeye.hardware.neon_layout import neon_layout
+        from simeye.hardware.validation.neon_layout import neon_layout
 
         storage.create(path, neon_layout(capture).toml())
         return path

@@ -19,9 +19,9 @@ from simeye.dataset.images import Images, Selected
 from simeye.design.estimators import is_for_screens
 from simeye.design.layout import WHOLE_IMAGE
 from simeye.errors import InputError
-from simeye.hardware import cameras as feeds
-from simeye.hardware.model import Model
-from simeye.hardware.model_input import Input
+from simeye.hardware.model.inputs import Input
+from simeye.hardware.model.saved import Model
+from simeye.hardware.recording import cameras as feeds
 from simeye.sources.media import FileImages, video_clock
 from simeye.sources.recording import open_dataset
 from simeye.sources.streams import MATCH_PERIODS, UNMATCHED, is_steady, nearest, period_s

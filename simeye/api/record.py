@@ -15,12 +15,12 @@ from simeye.arrays import stream
 from simeye.design.files import AnyCase, Name, Record
 from simeye.design.layout import FieldOfView
 from simeye.errors import InputError
-from simeye.hardware import cameras as feeds
-from simeye.hardware import protocols
-from simeye.hardware.capture_folder import MARKER_FILE, claimed
-from simeye.hardware.capture_log import SCENE, FrameLog, TargetLog, as_jpeg
-from simeye.hardware.marker import marker_pdf
-from simeye.hardware.presenter import Presentation, Size, application
+from simeye.hardware.recording import cameras as feeds
+from simeye.hardware.recording import protocols
+from simeye.hardware.recording.capture_folder import MARKER_FILE, claimed
+from simeye.hardware.recording.capture_log import SCENE, FrameLog, TargetLog, as_jpeg
+from simeye.hardware.recording.marker import marker_pdf
+from simeye.hardware.recording.presenter import Presentation, Size, application
 
 MAX_ASPECT_ERROR = 0.03  # between the screen in millimetres and in pixels
 FEW_FRAMES = 3  # per target

@@ -20,8 +20,8 @@ from simeye.evaluation.cluster import cores
 from simeye.evaluation.intervals import Error
 from simeye.evaluation.scoring import Evidence, score
 from simeye.evaluation.warnings import flags, warnings
-from simeye.hardware.model import Header, Model
-from simeye.hardware.model_input import Input
+from simeye.hardware.model.inputs import Input
+from simeye.hardware.model.saved import Header, Model
 from simeye.sources.recording import Recording
 
 

@@ -21,16 +21,16 @@ from simeye.evaluation import buildability
 from simeye.evaluation.cluster import cores
 from simeye.evaluation.intervals import Error
 from simeye.evaluation.scoring import Score, score
-from simeye.hardware import validation
-from simeye.hardware.diagnosis import Pairs, diagnose
-from simeye.hardware.replica import (
+from simeye.hardware.validation import outcome
+from simeye.hardware.validation.diagnosis import Pairs, diagnose
+from simeye.hardware.validation.outcome import Validation
+from simeye.hardware.validation.replica import (
     Replica,
     likely_conditions,
     require_on_screen,
     thinned,
     typical_person,
 )
-from simeye.hardware.validation import Validation
 from simeye.results.folder import REPORT_FILE
 from simeye.sources.recording import Recording
 
@@ -139,14 +139,14 @@ def _validated(
     predicted = scored(
         replica.dataset(layout), models[0] if len(models) == 1 else options.estimator
     )
-    expected = validation.predicted_range(predicted, measured.evidence.subjects)
+    expected = outcome.predicted_range(predicted, measured.evidence.subjects)
     progress(2, STEPS)
     is_single = layout.tablet and len(layout.cameras) == 1
-    by_cameras = () if is_single else validation.by_cameras(data, quick)
+    by_cameras = () if is_single else outcome.by_cameras(data, quick)
     by_resolution = (
         ()
         if layout.tablet
-        else validation.by_resolution(recording.held_in_memory(HELD_SIDE_PX), layout, quick)
+        else outcome.by_resolution(recording.held_in_memory(HELD_SIDE_PX), layout, quick)
     )
     progress(3, STEPS)
     diagnosis, pairs = (None, []) if layout.tablet else diagnose(whole, layout, replica)
@@ -166,7 +166,7 @@ def _validated(
         layout=layout.name,
         capture=whole.path.resolve().name,
         conditions=options.conditions.name,
-        verdict=validation.verdict(measured, expected),
+        verdict=outcome.verdict(measured, expected),
         measured=measured.error,
         predicted=predicted.error,
         predicted_range=expected,
@@ -174,7 +174,7 @@ def _validated(
         protocol=measured.evidence,
         by_resolution=by_resolution,
         by_cameras=by_cameras,
-        error_map=validation.error_map(measured),
+        error_map=outcome.error_map(measured),
         diagnosis=diagnosis,
         notes=tuple(notes),
         problems=tuple(problem.message for problem in buildability.problems(assemble(layout))),

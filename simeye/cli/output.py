@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from simeye.api.render import Rendering
     from simeye.api.validate import Ranking
     from simeye.evaluation.intervals import Error
-    from simeye.hardware.validation import Validation
+    from simeye.hardware.validation.outcome import Validation
     from simeye.results.records import Summary
 
 SIMULATED = (

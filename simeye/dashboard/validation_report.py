@@ -11,8 +11,8 @@ from simeye.dashboard.page import TILE_PX, render_page
 from simeye.dashboard.previews import png_address
 from simeye.dashboard.style import axes
 from simeye.evaluation.intervals import Error
-from simeye.hardware.diagnosis import Pairs
-from simeye.hardware.validation import MapCell, Validation
+from simeye.hardware.validation.diagnosis import Pairs
+from simeye.hardware.validation.outcome import MapCell, Validation
 
 SIDES = ("real", "simulated")
 

@@ -17,8 +17,8 @@ from simeye.dashboard import pictures
 from simeye.dashboard.app import estimates
 from simeye.dashboard.validation_report import strip_files
 from simeye.design.conditions import Protocol
-from simeye.hardware.diagnosis import CameraCheck, Diagnosis
-from simeye.hardware.validation import MapCell, Validation
+from simeye.hardware.validation.diagnosis import CameraCheck, Diagnosis
+from simeye.hardware.validation.outcome import MapCell, Validation
 from simeye.results.reader import StudyReader
 from simeye.results.store import open_store
 

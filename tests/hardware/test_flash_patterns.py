@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from simeye.api.record import record
-from simeye.hardware import protocols
+from simeye.hardware.recording import protocols
 from simeye.sources.flashes import REACH_S, fit_clock
 from simeye.sources.naneye import RATES_FPS
 

@@ -14,7 +14,7 @@ from simeye.design.rig import assemble
 from simeye.evaluation import buildability
 from simeye.eye.states import posed
 from simeye.eye.wearers import NOMINAL
-from simeye.hardware.replica import require_on_screen
+from simeye.hardware.validation.replica import require_on_screen
 from simeye.render.eye_crops import eye_centres, sighting
 from simeye.sources.tablet_simulator import using
 

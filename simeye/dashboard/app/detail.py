@@ -13,7 +13,7 @@ from simeye.design.conditions import Conditions
 from simeye.design.rig import Rig, assemble
 from simeye.evaluation.identity import model_digest
 from simeye.evaluation.warnings import flags, warnings
-from simeye.hardware.validation import error_map
+from simeye.hardware.validation.outcome import error_map
 from simeye.results import folder
 from simeye.results.reader import Snapshot
 from simeye.results.records import Trial

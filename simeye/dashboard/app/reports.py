@@ -26,7 +26,7 @@ from simeye.errors import InputError
 from simeye.evaluation.comparison import Comparison
 from simeye.evaluation.stress import Stress
 from simeye.evaluation.warnings import flags
-from simeye.hardware.validation import Validation
+from simeye.hardware.validation.outcome import Validation
 from simeye.results.folder import SUMMARY_FILE, read_summary
 
 

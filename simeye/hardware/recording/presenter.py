@@ -12,9 +12,9 @@ from flask import Flask, Response, request, send_from_directory
 
 from simeye.design.files import Positive, Record
 from simeye.errors import InputError
-from simeye.hardware.cameras import KEPT_S, now_s
-from simeye.hardware.capture_log import Log
-from simeye.hardware.protocols import Step
+from simeye.hardware.recording.cameras import KEPT_S, now_s
+from simeye.hardware.recording.capture_log import Log
+from simeye.hardware.recording.protocols import Step
 from simeye.package import SHIPPED
 
 MAX_CLOCK_ERROR_S = 0.25

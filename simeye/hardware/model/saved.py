@@ -25,7 +25,7 @@ from simeye.design.files import Record, suggestion
 from simeye.errors import InputError
 from simeye.estimators import estimator_class
 from simeye.estimators.base import Estimator, PixelRegressor
-from simeye.hardware.model_input import Input
+from simeye.hardware.model.inputs import Input
 from simeye.sources.streams import NO_PICTURE, UNMATCHED
 
 MAX_BYTES = 2_000_000_000
@@ -89,7 +89,7 @@ class Model:
 
     def onnx(self) -> bytes:
         """From upright grey frames (n, height, width) per camera to `gaze` (n, 2)."""
-        from simeye.hardware import onnx_graph
+        from simeye.hardware.model import onnx_graph
 
         estimator = self.estimator
         assert isinstance(estimator, PixelRegressor)

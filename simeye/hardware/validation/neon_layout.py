@@ -13,7 +13,7 @@ from simeye.design.rig import assemble
 from simeye.estimators.dark_pupil import pupil_centres
 from simeye.eye.states import SIDES, States, posed
 from simeye.eye.wearers import NOMINAL
-from simeye.hardware.replica import thinned
+from simeye.hardware.validation.replica import thinned
 from simeye.render.radiance import RayTracer
 from simeye.render.truth import annotate
 from simeye.render.view import View

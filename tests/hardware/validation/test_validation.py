@@ -9,9 +9,9 @@ from prototypes import DESIGN, FAULTS, write_prototype
 from simeye import Conditions, Layout, evaluate, new, open_dataset, rank, render_dataset, validate
 from simeye.cli import main
 from simeye.design.rig import assemble
-from simeye.hardware import diagnosis
-from simeye.hardware.neon_layout import replay_misses_px
-from simeye.hardware.replica import Replica
+from simeye.hardware.validation import diagnosis
+from simeye.hardware.validation.neon_layout import replay_misses_px
+from simeye.hardware.validation.replica import Replica
 from simeye.sources.recording import Recording
 
 QUICK = {"subjects": 6, "estimator": "kernel-ridge", "frames": 240}

@@ -12,7 +12,7 @@ from simeye.design.layout import Layout
 from simeye.evaluation.intervals import MIN_UNITS, Error, unit_means
 from simeye.evaluation.scoring import Evidence, Score
 from simeye.evaluation.warnings import warnings
-from simeye.hardware.diagnosis import Diagnosis
+from simeye.hardware.validation.diagnosis import Diagnosis
 from simeye.sources.recording import Recording
 
 AS_PREDICTED, WORSE, BETTER, TOO_LITTLE = (

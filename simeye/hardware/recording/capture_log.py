@@ -15,8 +15,8 @@ import cv2
 
 from simeye import storage
 from simeye.arrays import Array
-from simeye.hardware.cameras import Feed, moments
-from simeye.hardware.protocols import Step
+from simeye.hardware.recording.cameras import Feed, moments
+from simeye.hardware.recording.protocols import Step
 from simeye.sources.settings import SETTINGS_FILE
 
 JPEG_QUALITY = 95

@@ -13,9 +13,9 @@ from simeye.design.files import Vector
 from simeye.design.layout import Layout
 from simeye.design.rig import PlacedCamera, assemble
 from simeye.estimators.dark_pupil import detect
-from simeye.hardware import appearance
-from simeye.hardware.pose import MIN_PUPILS, MOVED, TURNED, fit_poses, trusted
-from simeye.hardware.replica import Replica, thinned, typical_person
+from simeye.hardware.validation import appearance
+from simeye.hardware.validation.pose import MIN_PUPILS, MOVED, TURNED, fit_poses, trusted
+from simeye.hardware.validation.replica import Replica, thinned, typical_person
 from simeye.sources.recording import Recording
 
 FRAMES, LAG_ROWS, MAX_SESSIONS, REFERENCE_WEARERS = 720, 3000, 48, 16

@@ -18,7 +18,7 @@ from simeye.api.train import train
 from simeye.cli.device import commands
 from simeye.estimators import estimator_class
 from simeye.estimators.networks import FastNetwork, InvisibleEye
-from simeye.hardware.model import Model
+from simeye.hardware.model.saved import Model
 from simeye.sources.recording import Recording
 
 SIZES = {"a": (64, 48), "b": (40, 56)}

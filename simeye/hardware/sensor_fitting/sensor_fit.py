@@ -10,7 +10,7 @@ from simeye.arrays import Array
 from simeye.design.files import suggestion
 from simeye.design.sensor import Lens, Sensor, native_intrinsics
 from simeye.errors import InputError
-from simeye.hardware.photon_transfer import BORDER_PX, Dark, Flat, inside
+from simeye.hardware.sensor_fitting.photon_transfer import BORDER_PX, Dark, Flat, inside
 from simeye.package import SHIPPED
 from simeye.sources.media import read_image
 

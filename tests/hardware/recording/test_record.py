@@ -16,7 +16,7 @@ import pytest
 
 from simeye import InputError, open_dataset
 from simeye.api.record import record
-from simeye.hardware import cameras, marker, protocols
+from simeye.hardware.recording import cameras, marker, protocols
 from simeye.sources.markers import find_marker
 from simeye.sources.settings import Settings
 from simeye.sources.target_log import TargetLog

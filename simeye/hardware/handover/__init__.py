@@ -1,0 +1,1 @@
+"""A design as a mechanical engineer needs it."""

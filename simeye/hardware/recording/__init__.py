@@ -1,0 +1,1 @@
+"""Showing targets and writing a capture."""

@@ -1,0 +1,1 @@
+"""From dark and flat frames to a sensor file."""

@@ -1,0 +1,1 @@
+"""A built prototype against its prediction."""
