@@ -17,10 +17,10 @@ from simeye.dataset.dataset import Dataset
 from simeye.dataset.images import ArrayImages
 from simeye.design import geometry
 from simeye.estimators import SCREENING
-from simeye.estimators.tablet import eyes
-from simeye.estimators.tablet.patches import each_frame, levelled, offset_px
 from simeye.estimators.tablet.views import EYE_BELOW_BOX
 from simeye.evaluation.scoring import score
+from simeye.eye_finding import eyes
+from simeye.eye_finding.patches import each_frame, levelled, offset_px
 from simeye.hardware.validation.replica import Replica, likely_conditions, thinned, typical_person
 from simeye.render.eye_crops import CROP_MM, MAX_CROP_PX
 from simeye.sources.recording import Recording

@@ -23,16 +23,16 @@ from threadpoolctl import threadpool_limits
 
 from simeye import Layout, Sensor
 from simeye.arrays import Array
-from simeye.dataset.dataset import Dataset, groups_of
+from simeye.dataset.dataset import Dataset, Shows, groups_of
 from simeye.estimators import estimator_class
-from simeye.estimators.tablet import cascades, eyes
-from simeye.estimators.tablet.crops import eye_crops
 from simeye.estimators.tablet.features import MultilevelHog
-from simeye.estimators.tablet.front import CROPPED, Find, remembered
-from simeye.estimators.tablet.patches import each_frame, spacing_px
+from simeye.estimators.tablet.front import Find, remembered
 from simeye.estimators.tablet.screen import calibration_frames
 from simeye.estimators.tablet.tracker import Tracker
-from simeye.evaluation.scoring import SEEN, score
+from simeye.evaluation.scoring import score
+from simeye.eye_finding import cascades, eyes
+from simeye.eye_finding.crops import eye_crops
+from simeye.eye_finding.patches import each_frame, spacing_px
 from simeye.sources.recording import open_dataset
 
 SUBJECTS, VIDEO_FRAMES, FPS = 41, 300, 30
@@ -116,7 +116,7 @@ def accuracy(data: Dataset, published: Array) -> None:
         for rows in groups_of(same.subject):
             seen[rows] = calibration_frames(same.select(rows), count)[1]
         measure("", same, f"screen-{count}", "subject")
-        measure(" (the same)", replace(same, extras={SEEN: seen}), "screen", "subject")
+        measure(" (the same)", replace(same, train_only=seen), "screen", "subject")
 
 
 def feature_speed(crops: Array) -> None:
@@ -179,7 +179,7 @@ def large(frames: int) -> None:
     layout = Layout.parse({"camera": [camera]}, "benchmark")
     start, began = time.process_time(), time.perf_counter()
     data = population(SUBJECTS, -(-frames // SUBJECTS), "lab").dataset(layout)
-    result = score(replace(data, extras={CROPPED: np.ones(len(data), bool)}), "screen", "subject")
+    result = score(replace(data, shows=Shows.EYE_CROPS), "screen", "subject")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     minutes = f"{(time.process_time() - start) / 60:.1f} / {(time.perf_counter() - began) / 60:.1f}"
     show(f"{len(data):,} pairs of crops, with rendering (CPU / wall minutes)", minutes, "10")

@@ -12,7 +12,7 @@ from simeye.design import cost
 from simeye.design.conditions import MIN_SCORED_FRAMES
 from simeye.design.layout import Layout
 from simeye.errors import InputError
-from simeye.estimators import resolved
+from simeye.estimators import estimator_class, resolved
 from simeye.evaluation import buildability
 from simeye.evaluation.cluster import cores
 from simeye.evaluation.forecast import Forecast
@@ -116,7 +116,8 @@ def evaluate(
         recording = Recording.open(capture, cropped)
         options = options.changed(estimator=resolved(options.estimator, recording.data))
         given = None if layout is None else Layout.load(layout)
-        design, data = recording.prepared_for(options.estimator, given, options.resolution)
+        every_pixel = estimator_class(options.estimator).full_resolution
+        design, data = recording.through(given, options.resolution, every_pixel)
         spent, source = cost.count(design), str(capture)
         problems, notes = (), capture_notes(data)
     try:

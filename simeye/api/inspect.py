@@ -8,7 +8,6 @@ import numpy as np
 from simeye.arrays import Array
 from simeye.dataset import splits
 from simeye.sources.recording import open_dataset
-from simeye.sources.unityeyes import VIEWPOINT
 
 Span = tuple[float, float]
 
@@ -46,7 +45,8 @@ def inspect(path: str | Path) -> Inspection:
     targets = splits.target_groups(described) if len(described) else None
     people = described if len(described) else data
     gaze = _spans(data.labels[labelled] if data.unit == "deg" else np.empty((0, 2)))
-    viewpoint = _spans(data.extras.get(VIEWPOINT, np.empty((0, 2))).reshape(-1, 2))
+    views = data.viewpoints_deg
+    viewpoint = _spans(np.empty((0, 2)) if views is None else views.reshape(-1, 2))
     return Inspection(
         format=data.format,
         cameras=list(data.images),

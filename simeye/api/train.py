@@ -80,7 +80,7 @@ def train(
         None if layout is None else Layout.load(layout),
     )
     _check_outputs(Path(out), None if onnx is None else Path(onnx), options.estimator)
-    whole = recording.prepared_for(options.estimator, given, options.resolution)[1]
+    whole = recording.through(given, options.resolution, kind.full_resolution)[1]
     try:
         data = whole.select(_rows(whole, subject, all_subjects))
         row = int(whole.usable.argmax())

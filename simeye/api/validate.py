@@ -111,7 +111,7 @@ def _validated(
     split = options.split or splits.default_split(whole.data)
     recording = replace(whole, data=thinned(usable, options.frames or DEFAULT_FRAMES))
     data, threads = (
-        recording.prepared_for(options.estimator, layout, None)[1],
+        recording.through(layout)[1],
         options.workers or cores(),
     )
     if not estimator_class(options.estimator).full_resolution:

@@ -1,9 +1,10 @@
 """The one type that the simulator, imports and real captures all become."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self, TypeAlias
+from enum import StrEnum
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -15,15 +16,25 @@ from simeye.errors import InputError
 Unit: TypeAlias = Literal["deg", "px", "cm"]
 UNLABELLED, UNREADABLE, BLINK = "no label", "unreadable image", "blink"
 SIMULATED, TARGETS, MARKER, ESTIMATES = "simulation", "targets", "scene marker", "device estimates"
-CROPPED = "cropped"  # a column of `extras`: the images are a front camera's, cut down to the eyes
 NO_LABELS = "none"
 MAX_VALUES_IN_MEMORY = 500_000_000
-_COLUMNS = ("labels", "subject", "session", "left_out", "target", "time_s", "held_out")
+
+
+class Shows(StrEnum):
+    """What a Dataset's images are of."""
+
+    UNKNOWN = "unknown"
+    NEAR_EYE = "near eye"
+    FACE = "face"  # a front camera's whole frames
+    EYE_CROPS = "eye crops"  # a front camera's, cut down to the eyes: see `eyes_per_crop`
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """One row per moment. Labels are (yaw, pitch) in degrees, or (x, y) on a screen."""
+    """One row per moment. Labels are (yaw, pitch) in degrees, or (x, y) on a screen.
+
+    Every array here, alone or in a mapping, has one entry per row.
+    """
 
     images: Mapping[str, Images]
     labels: Array
@@ -34,18 +45,56 @@ class Dataset:
     target: Array | None = None
     time_s: Array | None = None
     held_out: Array | None = None  # the data set's own test rows
-    extras: Mapping[str, Array] = field(default_factory=dict)  # further per-row arrays
+    held_out_sessions: bool = False  # those rows are whole sessions, so they are the session split
+    train_only: Array | None = None  # rows that may train a model but never test one
+    shows: Shows = Shows.UNKNOWN
     stacks: tuple[tuple[str, ...], ...] = ()  # cameras that an estimator takes together
-    format: str = "simulation"
+    viewpoints_deg: Array | None = None  # (n, camera, 2): azimuth toward the temple, and elevation
+    eye_positions: Array | None = None  # of crops: each camera's `position_features`, side by side
+    attributes: Mapping[str, Array] = field(default_factory=dict)  # such as posture or glasses
+    prepared: Mapping[str, Array] = field(default_factory=dict)  # an estimator's, for its own use
+    extras: Mapping[str, Array] = field(default_factory=dict)  # a device's own further columns
+    label_source: str = TARGETS
+    format: str = "unknown"  # a label to show; nothing behaves differently for it
     problems: tuple[str, ...] = ()
-    label_source: str = (
-        ""  # SIMULATED for a rendered format and TARGETS for any other, unless given
-    )
 
-    def __post_init__(self) -> None:
-        if not self.label_source:
-            rendered = self.format.startswith(("simulation", "rendered", "unityeyes"))
-            object.__setattr__(self, "label_source", SIMULATED if rendered else TARGETS)
+    @classmethod
+    def simulated(cls, images: Mapping[str, Images], **fields: Any) -> Self:
+        """Of simulated wearers, who are tested on the sessions that they held out."""
+        fields = {"shows": Shows.NEAR_EYE, "label_source": SIMULATED} | fields
+        return cls(images, held_out_sessions=True, format="simulation", **fields)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Data sets of the same cameras and columns, one after another, with images in memory."""
+        images = {
+            name: ArrayImages(
+                np.concatenate([part.images[name].read(np.arange(len(part))) for part in parts])
+            )
+            for name in parts[0].images
+        }
+        columns = [part.columns() for part in parts]
+        if unshared := set().union(*(columns[0].keys() ^ each.keys() for each in columns)):
+            raise ValueError(f"Only some of these data sets have {sorted(unshared)}.")
+        return parts[0]._remade(images, lambda key: np.concatenate([c[key] for c in columns]))
+
+    def columns(self) -> dict[tuple[str, ...], Array]:
+        """Every per-row array, under its field's name and, in a mapping, its key."""
+        found: dict[tuple[str, ...], Array] = {}
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):
+                found[name,] = value
+            elif isinstance(value, Mapping) and name != "images":
+                found |= {(name, key): values for key, values in value.items()}
+        return found
+
+    def _remade(
+        self, images: Mapping[str, Images], column: Callable[[tuple[str, ...]], Array]
+    ) -> Self:
+        fields: dict[str, Any] = {}
+        for key in self.columns():
+            (fields.setdefault(key[0], {}) if key[1:] else fields)[key[-1]] = column(key)
+        return replace(self, images=images, **fields)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -57,6 +106,11 @@ class Dataset:
     @property
     def labelled(self) -> Array:
         return ~np.isnan(self.labels.sum(axis=1))
+
+    @property
+    def eyes_per_crop(self) -> int:
+        """Eye crops come in pairs of cameras, or else each holds both eyes side by side."""
+        return 1 if len(self.images) % 2 == 0 else 2
 
     def spread_out(self) -> Array:
         """Five rows to show: those nearest to the middle of the labels and to their four ends."""
@@ -76,13 +130,9 @@ class Dataset:
     def select(self, rows: Array) -> Self:
         """Rows by index or by mask. No image is read."""
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        columns = {name: getattr(self, name) for name in _COLUMNS}
-        return replace(
-            self,
-            images={name: Selected(images, rows) for name, images in self.images.items()},
-            extras={name: values[rows] for name, values in self.extras.items()},
-            **{name: values[rows] for name, values in columns.items() if values is not None},
-        )
+        images = {name: Selected(images, rows) for name, images in self.images.items()}
+        columns = self.columns()
+        return self._remade(images, lambda key: columns[key][rows])
 
     def require_room(self, subject: str = "") -> None:
         pixels = sum(width * height for width, height in (i.size_px for i in self.images.values()))

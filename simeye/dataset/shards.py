@@ -12,7 +12,7 @@ import numpy as np
 
 from simeye import formats
 from simeye.arrays import Array
-from simeye.dataset.dataset import Dataset, groups_of
+from simeye.dataset.dataset import SIMULATED, Dataset, Shows, groups_of
 from simeye.dataset.images import Batch, Images
 from simeye.errors import InputError
 
@@ -66,6 +66,8 @@ def read_shards(folder: Path) -> Dataset:
             for name, camera in manifest["cameras"].items()
         },
         unit="deg",
+        shows=Shows.NEAR_EYE,
+        label_source=SIMULATED,
         format="rendered",
         **{key: np.concatenate([part[key] for part in parts]) for key in ROW_FIELDS},  # type: ignore[arg-type]
     )

@@ -76,7 +76,7 @@ def target_groups(data: Dataset) -> Array | None:
 
 def default_split(data: Dataset) -> str:
     """The first kind that every person's usable frames allow."""
-    if data.format == "simulation":
+    if data.held_out_sessions:
         return "session"
     if data.held_out is None:
         return _natural_split(data)
@@ -132,13 +132,13 @@ def groups(data: Dataset, kind: str) -> Array:
     if kind == "given":
         if trains_across_people(data, kind):
             return groups(data, "subject")
-        return groups(data, "session" if data.format == "simulation" else _natural_split(data))
+        return groups(data, "session" if data.held_out_sessions else _natural_split(data))
     return np.arange(len(data))
 
 
 def folds(data: Dataset, kind: str, codes: Array, seed: int, plan: Plan = USUAL) -> list[Fold]:
     """For one person's usable rows or, with `subject`, everyone's. `codes` are from `groups`."""
-    if kind == "given" or (kind == "session" and data.format == "simulation"):
+    if kind == "given" or (kind == "session" and data.held_out_sessions):
         if data.held_out is None:
             raise InputError("There is no given split. Add a 'split' column of train and test.")
         tests = [data.held_out]

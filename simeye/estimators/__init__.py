@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from simeye.dataset.dataset import CROPPED, SIMULATED, Dataset
+from simeye.dataset.dataset import Dataset, Shows
 from simeye.design.estimators import is_for_screens
 from simeye.estimators.base import Estimator
 
@@ -21,9 +21,11 @@ SCREENING = "kernel-ridge"
 
 def resolved(name: str, data: Dataset) -> str:
     """For a front camera, `auto` means `screen`."""
-    is_large = any(max(images.size_px) >= MIN_FRONT_PX for images in data.images.values())
-    may_show_a_face = is_large and data.label_source != SIMULATED
-    if name != "auto" or not (CROPPED in data.extras or may_show_a_face):
+    if name != "auto" or data.shows == Shows.NEAR_EYE:
+        return name
+    if data.shows == Shows.EYE_CROPS:
+        return "screen"
+    if all(max(images.size_px) < MIN_FRONT_PX for images in data.images.values()):
         return name
     is_front = import_module("simeye.estimators.tablet.front").is_front_camera(data)
     return "screen" if is_front else name

@@ -26,7 +26,7 @@ class Estimator(ABC):
     def prepare(cls, data: Dataset) -> Dataset:
         """Work on each frame that is done once, before any split, and so must not read labels.
 
-        It keeps every row. It may replace images with features in `extras`, and may give reasons
+        It keeps every row. It may replace images with arrays in `prepared`, and may give reasons
         to leave rows out. What it returns is in memory, and is what `fit` and `predict` receive.
         """
         return data.loaded()

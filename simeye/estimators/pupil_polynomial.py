@@ -45,10 +45,10 @@ class PupilPolynomial(Estimator):
                     + f"The {cls.name} estimator needs at least {MIN_SIDE_PX} each way."
                 )
             found.append(pupil_centres(images, len(data)) / images.size_px * [1, -1] + [0, 1])
-        return replace(data, images={}, extras={**data.extras, PUPILS: np.stack(found, axis=1)})
+        return replace(data, images={}, prepared={PUPILS: np.stack(found, axis=1)})
 
     def fit(self, data: Dataset, groups: Array) -> Self:
-        pupils = data.extras[PUPILS]
+        pupils = data.prepared[PUPILS]
         self._bounds = np.stack([np.fmin.reduce(pupils), np.fmax.reduce(pupils)])
         diagonal = float(np.hypot(*np.ptp(data.labels, axis=0)))
         limit = OUTLIER_DEG if data.unit == "deg" else OUTLIER_SHARE * diagonal
@@ -58,7 +58,7 @@ class PupilPolynomial(Estimator):
         return self
 
     def predict(self, data: Dataset) -> Array:
-        terms = self._terms(data.extras[PUPILS])
+        terms = self._terms(data.prepared[PUPILS])
         joint = terms.reshape(len(terms), -1) @ self._joint[1:] + self._joint[0]
         single = np.einsum("nct,cto->nco", terms, self._single[:, 1:]) + self._single[:, 0]
         answers = np.isfinite(single).sum(axis=1)

@@ -19,7 +19,6 @@ from simeye.evaluation.intervals import Error
 
 T = TypeVar("T")
 R = TypeVar("R")
-SEEN = "seen"  # an extra column of a Dataset: rows that may train a model but never test one
 
 
 @dataclass(frozen=True)
@@ -157,9 +156,9 @@ def score(
 
 
 def _unseen(folds: list[splits.Fold], data: Dataset) -> list[splits.Fold]:
-    if SEEN not in data.extras:
+    if data.train_only is None:
         return folds
-    fresh = [splits.Fold(fold.train, fold.test[~data.extras[SEEN][fold.test]]) for fold in folds]
+    fresh = [splits.Fold(fold.train, fold.test[~data.train_only[fold.test]]) for fold in folds]
     return [fold for fold in fresh if len(fold.test)]
 
 

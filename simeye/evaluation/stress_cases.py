@@ -75,7 +75,9 @@ class Sitting:
         data = self._recorded(self._cameras)
         test = data.select(_tested(data))
         later = dict(self._after_calibration(test))
-        errors, chance, evidence = self._errors(joined([data, *later.values()]), self.estimator)
+        errors, chance, evidence = self._errors(
+            Dataset.joined([data, *later.values()]), self.estimator
+        )
         designed, *changed = np.split(errors, len(later) + 1)
         cases = dict(zip(later, changed, strict=True))
         # The kind of model stays as it was chosen, so that a change is not a change of model.
@@ -158,7 +160,7 @@ class Sitting:
             for name, camera in cameras.items()
         }
         columns = row_fields(schedule, states, self._rig.gaze_origin_mm, rows)
-        return Dataset(images, unit="deg", stacks=self.layout.stacks, **columns).loaded()  # type: ignore[arg-type]
+        return Dataset.simulated(images, unit="deg", stacks=self.layout.stacks, **columns).loaded()
 
     def _errors(self, data: Dataset, estimator: str) -> tuple[Array, float, Evidence]:
         result = score(data, estimator, "session", self.simulator.seed)
@@ -179,7 +181,7 @@ def uncalibrated(
         replace(data, session=np.full(len(data), n), held_out=np.full(len(data), n >= len(donors)))
         for n, data in enumerate([*donors, *tested])
     ]
-    everyone = joined(people)
+    everyone = Dataset.joined(people)
     # As sessions of one subject, people stay whole in the estimator's own tuning.
     pooled = replace(everyone, subject=np.full(len(everyone), "everyone"))
     frames = score(pooled, estimator, "session", seed).frames
@@ -209,19 +211,6 @@ def without(data: Dataset, camera: str) -> Dataset:
     stacks = (tuple(name for name in stack if name != camera) for stack in data.stacks)
     images = {name: kept for name, kept in data.images.items() if name != camera}
     return replace(data, images=images, stacks=tuple(filter(None, stacks)))
-
-
-def joined(parts: Sequence[Dataset]) -> Dataset:
-    """Simulated data sets of the same cameras, one after another."""
-    images = {
-        name: ArrayImages(np.concatenate([p.images[name].read(np.arange(len(p))) for p in parts]))
-        for name in parts[0].images
-    }
-    columns = {
-        name: np.concatenate([getattr(part, name) for part in parts])
-        for name in ("labels", "subject", "session", "left_out", "held_out")
-    }
-    return replace(parts[0], images=images, **columns)  # type: ignore[arg-type]
 
 
 def _tested(data: Dataset) -> Array:

@@ -27,7 +27,7 @@ from simeye.render.view import Quality, View
 CROP_MM, MAX_CROP_PX, SAMPLES = (35.0, 14.0), 50, 75
 FINDING_SD_MM, FINDING_SD_PX = 0.4, 0.4
 LENS_REFLECTANCE, LENS_RADIUS_MM, LENS_Z_MM = 0.012, 110.0, 28.0  # of coated spectacles
-# The limits within which `estimators.tablet.eyes` finds nine in ten of the pairs that it finds in
+# The limits within which `eye_finding.eyes` finds nine in ten of the pairs that it finds in
 # full-size real frames, from `finding_limit` in benchmarks/tablet.py (see docs/tablets.md).
 MIN_EYE_SPACING_PX, MAX_PICTURE_IN_SPACINGS = 28, 16
 OUT_OF_VIEW, TOO_SMALL = "eye outside the view", "eyes too small to find"

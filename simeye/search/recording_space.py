@@ -7,7 +7,6 @@ from simeye.design.study import Study
 from simeye.errors import InputError
 from simeye.search.suggest import real, whole
 from simeye.sources.recording import Recording
-from simeye.sources.unityeyes import VIEWPOINT
 
 
 class RecordingSpace:
@@ -31,7 +30,8 @@ class RecordingSpace:
         side = whole(trial, "resolution_px", *space.resolution_px, log=True)
         viewpoint = None
         if self.recording.has_viewpoints:
-            views = self.recording.data.extras[VIEWPOINT][:, 0]
+            assert self.recording.data.viewpoints_deg is not None
+            views = self.recording.data.viewpoints_deg[:, 0]
             azimuth, elevation = (
                 round(real(trial, name, float(angles.min()), float(angles.max())), 1)
                 for name, angles in zip(("azimuth_deg", "elevation_deg"), views.T, strict=True)

@@ -17,7 +17,7 @@ from simeye.errors import InputError
 from simeye.evaluation import buildability
 from simeye.evaluation.buildability import Problem
 from simeye.evaluation.intervals import MIN_UNITS
-from simeye.evaluation.scoring import SEEN, Score, score
+from simeye.evaluation.scoring import Score, score
 from simeye.sources.base import Source
 from simeye.sources.recording import Recording
 from simeye.sources.simulator import CHOOSING, REPORTING, SCREENING, Simulator
@@ -95,9 +95,7 @@ class Stages:
             )
         data = self.recording.data
         if stage == REPORTING:
-            return replace(
-                self.recording, data=replace(data, extras={**data.extras, SEEN: ~self.reserved})
-            )
+            return replace(self.recording, data=replace(data, train_only=~self.reserved))
         return replace(self.recording, data=data.select(data.usable & ~self.reserved))
 
 

@@ -90,19 +90,19 @@ def _prepared(points: Sequence[Point], sources: Sources, shared: Any, workers: W
     people = [usable[rows] for rows in groups_of(data.subject[usable])]
     tasks = ((k, (_prepare, shared, whole, wanted[rows])) for k, rows in enumerate(people))
     frames: dict[str, Array] = {}
-    extras, left_out, stacks = dict(data.extras), data.left_out.astype(object), data.stacks
+    made: dict[str, Array] = {}
+    left_out, stacks = data.left_out.astype(object), data.stacks
     for index, part in _results(tasks, workers):
         rows = people[index]
         read = {name: images.read(np.arange(len(rows))) for name, images in part.images.items()}
-        made = {name: values for name, values in part.extras.items() if name not in data.extras}
-        for columns, arrived in ((frames, read), (extras, made)):
+        for columns, arrived in ((frames, read), (made, part.prepared)):
             for name, values in arrived.items():
                 if name not in columns:
                     columns[name] = np.zeros((len(data), *values.shape[1:]), values.dtype)
                 columns[name][rows] = values
         left_out[rows], stacks = part.left_out, part.stacks
     images = {name: ArrayImages(values) for name, values in frames.items()}
-    return replace(data, images=images, extras=extras, left_out=left_out.astype(str), stacks=stacks)
+    return replace(data, images=images, prepared=made, left_out=left_out.astype(str), stacks=stacks)
 
 
 def _prepare(sources: Sources, point: Point, rows: Array) -> Dataset:

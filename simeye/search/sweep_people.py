@@ -10,9 +10,7 @@ import numpy as np
 from simeye.arrays import Array, stream
 from simeye.dataset.dataset import Dataset
 from simeye.design.sweep import Grid
-from simeye.evaluation.scoring import SEEN
 
-ATTRIBUTE = "attribute/"  # the prefix of such columns in a Dataset's extras
 Member: TypeAlias = tuple[str, str]  # a subject, and the value of the attribute in their frames
 
 
@@ -37,8 +35,7 @@ class People:
         data = data if self.members is None else data.select(self.mask(data))
         if self.tested is None:
             return data
-        seen = _values(data, self.attribute) != self.tested
-        return replace(data, extras={**data.extras, SEEN: seen})
+        return replace(data, train_only=_values(data, self.attribute) != self.tested)
 
 
 # What describes the draw, and the people or else the reason why this data set has none to give.
@@ -79,7 +76,7 @@ def _partition(attribute: str, data: Dataset, order: list[str]) -> Iterator[Draw
     `mixed` their frames of only one.
     """
     params = {"attribute": attribute}
-    if ATTRIBUTE + attribute not in data.extras:
+    if attribute not in data.attributes:
         yield params, f"the data has no attribute '{attribute}'"
         return
     present = set(zip(data.subject.astype(str).tolist(), _values(data, attribute), strict=True))
@@ -107,4 +104,4 @@ def _partition(attribute: str, data: Dataset, order: list[str]) -> Iterator[Draw
 
 
 def _values(data: Dataset, attribute: str | None) -> Array:
-    return data.extras[ATTRIBUTE + attribute].astype(str) if attribute else np.full(len(data), "")
+    return data.attributes[attribute].astype(str) if attribute else np.full(len(data), "")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from simeye.dataset.dataset import TARGETS, UNREADABLE, Dataset
+from simeye.dataset.dataset import TARGETS, UNREADABLE, Dataset, Shows
 from simeye.errors import InputError
 from simeye.sources.naneye import developed
 from simeye.sources.settings import Screen, Settings
@@ -80,6 +80,7 @@ def read_invisibleeye(root: Path) -> Dataset:
         session=np.full(len(labels), "1"),
         left_out=np.full(len(labels), ""),
         held_out=np.repeat([half.name == "test" for half in halves], counts),
+        shows=Shows.NEAR_EYE,
         format=FORMAT,
     )
     data = with_labels(data, labels, TARGETS).leaving_out(absent, UNREADABLE)

@@ -10,14 +10,13 @@ import numpy as np
 
 from simeye.arrays import Array
 from simeye.dataset import shards
-from simeye.dataset.dataset import CROPPED, UNREADABLE, Dataset
+from simeye.dataset.dataset import UNREADABLE, Dataset, Shows
 from simeye.dataset.images import ArrayImages, Images
 from simeye.design import geometry
 from simeye.design.files import suggestion
 from simeye.design.layout import WHOLE_IMAGE, Camera, Crop, Layout
 from simeye.design.rig import lens_and_crop
 from simeye.errors import InputError
-from simeye.estimators import estimator_class
 from simeye.sources import invisibleeye, naneye, plain, tabletgaze, unityeyes
 from simeye.sources.cache import CachedReduction
 from simeye.sources.pupil import companion, converted, core, invisible, neon
@@ -73,7 +72,7 @@ class Recording:
         """`cropped` says that the images are a front camera's, already cut down to the eyes."""
         data = open_dataset(path)
         if cropped:
-            data = replace(data, extras={**data.extras, CROPPED: np.ones(len(data), bool)})
+            data = replace(data, shows=Shows.EYE_CROPS)
         if not data.usable.any():
             raise InputError(
                 f"{path}: no frame has both a label and its pictures. {sentences(data.problems)}"
@@ -83,7 +82,7 @@ class Recording:
     @property
     def has_viewpoints(self) -> bool:
         """Whether its one camera moves from frame to frame, as in stock UnityEyes."""
-        views = self.data.extras.get(unityeyes.VIEWPOINT)
+        views = self.data.viewpoints_deg
         return views is not None and views.shape[1] == 1 and bool(np.ptp(views, axis=0).max() > 1)
 
     def whole_layout(self) -> Layout:
@@ -107,12 +106,12 @@ class Recording:
         viewpoint = next((c.viewpoint_deg for c in layout.cameras if c.viewpoint_deg), None)
         return data if viewpoint is None else data.select(self._nearest(viewpoint))
 
-    def prepared_for(
-        self, estimator: str, layout: Layout | None, side_px: int | None
+    def through(
+        self, layout: Layout | None, side_px: int | None = None, full_resolution: bool = False
     ) -> tuple[Layout, Dataset]:
-        """The layout that applies, and its data. Estimators that find eyes or pupils get every pixel
-        by default, and a tablet's cameras are never asked for more pixels than were recorded."""
-        if layout is None and side_px is None and estimator_class(estimator).full_resolution:
+        """The layout that applies, and its data. Given no layout or side, `full_resolution` keeps
+        every pixel. A tablet's cameras are never asked for more pixels than were recorded."""
+        if layout is None and side_px is None and full_resolution:
             cameras = [
                 Camera(name=name, resolution_px=size) for name, size in self.native_px.items()
             ]
@@ -166,24 +165,13 @@ class Recording:
 
     def digest(self) -> str:
         """Of everything that a score depends on. Call it on a recording held in memory."""
-        data, digest = self.data, hashlib.sha256()
+        data, columns = self.data, self.data.columns()
+        digest = hashlib.sha256(repr((data.shows.value, *columns)).encode())
         frames = [
             images.frames for images in data.images.values() if isinstance(images, ArrayImages)
         ]
-        for array in (
-            data.labels,
-            data.subject,
-            data.session,
-            data.left_out,
-            data.target,
-            data.time_s,
-            data.held_out,
-            *data.extras.values(),
-            *frames,
-        ):
-            digest.update(
-                b"none" if array is None else np.ascontiguousarray(array).view(np.uint8).data
-            )
+        for array in (*columns.values(), *frames):
+            digest.update(np.ascontiguousarray(array).view(np.uint8).data)
         return digest.hexdigest()
 
     def sizes_in_view(self, layout: Layout) -> list[tuple[int, int]]:
@@ -256,9 +244,9 @@ class Recording:
 
     def _nearest(self, viewpoint_deg: tuple[float, float]) -> Array:
         """Always the same number of frames, so that viewpoints compare fairly."""
-        if not self.has_viewpoints:
+        if self.data.viewpoints_deg is None or not self.has_viewpoints:
             raise InputError(f"{self.path}: its cameras do not move, so remove viewpoint_deg.")
-        views = geometry.direction(self.data.extras[unityeyes.VIEWPOINT][:, 0])
+        views = geometry.direction(self.data.viewpoints_deg[:, 0])
         apart = geometry.angle_between(views, geometry.direction(viewpoint_deg))
         return np.sort(
             np.argsort(apart, kind="stable")[: max(int(len(apart) * VIEWPOINT_SHARE), 1)]

@@ -73,11 +73,11 @@ class Simulator:
             return tablet_dataset(self, layout)
         origin = assemble(layout).gaze_origin_mm
         people = [row_fields(*self.wearing(index), origin) for index in range(self.wearers)]
-        return Dataset(
+        return Dataset.simulated(
             images={name: Rendered(self, camera) for name, camera in self.cameras(layout).items()},
             unit="deg",
             stacks=layout.stacks,
-            **{key: np.concatenate([person[key] for person in people]) for key in people[0]},  # type: ignore[arg-type]
+            **{key: np.concatenate([person[key] for person in people]) for key in people[0]},
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from simeye.arrays import Array
-from simeye.dataset.dataset import NO_LABELS, UNLABELLED, Dataset
+from simeye.dataset.dataset import NO_LABELS, UNLABELLED, Dataset, Shows
 from simeye.dataset.images import Images, Selected
 from simeye.errors import InputError
 
@@ -103,6 +103,7 @@ def gather(
         session=np.full(len(rows), "1"),
         left_out=np.full(len(rows), ""),
         time_s=np.interp(rows, rows[known], lead.time_s[known]),
+        shows=Shows.NEAR_EYE,
         format=format,
         label_source=NO_LABELS,
     )

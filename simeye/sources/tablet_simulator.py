@@ -7,15 +7,15 @@ from functools import lru_cache
 import numpy as np
 
 from simeye.arrays import Array, stream
-from simeye.dataset.dataset import BLINK, CROPPED, Dataset
+from simeye.dataset.dataset import BLINK, Dataset, Shows
 from simeye.dataset.images import Batch, Images
 from simeye.design.layout import Layout
 from simeye.design.rig import PlacedCamera, Rig, assemble
 from simeye.design.tablet import Tablet
-from simeye.estimators.tablet.crops import position_features
 from simeye.eye.postures import POSTURES, head_from_screen
 from simeye.eye.states import BLINK_CLOSURE, Schedule, States, make_schedule, sample
 from simeye.eye.wearers import draw_wearer
+from simeye.eye_finding.crops import position_features
 from simeye.render.eye_crops import OUT_OF_VIEW, TOO_SMALL, EyeCrop, sighting
 from simeye.sources.simulator import Simulator
 
@@ -65,7 +65,7 @@ def tablet_dataset(simulator: Simulator, layout: Layout) -> Dataset:
     outside = (lost == OUT_OF_VIEW).any(axis=1)
     missed = {OUT_OF_VIEW: outside, TOO_SMALL: (lost == TOO_SMALL).any(axis=1) & ~outside}
     session = np.concatenate([schedule.session for schedule in schedules])
-    data = Dataset(
+    data = Dataset.simulated(
         images={crop.name: _Cropped(simulator, crop) for pair in crops for crop in pair},
         labels=tablet.labels_cm(np.vstack([schedule.target_mm for schedule in schedules])),
         unit="cm",
@@ -75,11 +75,9 @@ def tablet_dataset(simulator: Simulator, layout: Layout) -> Dataset:
             np.concatenate([states.closure for states in people]) > BLINK_CLOSURE, BLINK, ""
         ),
         held_out=np.concatenate([schedule.held_out for schedule in schedules]),
-        extras={
-            CROPPED: np.ones(len(session), bool),
-            "eye_positions": np.nan_to_num(positions),
-            "attribute/posture": np.array(list(POSTURES))[session % len(POSTURES)],
-        },
+        shows=Shows.EYE_CROPS,
+        eye_positions=np.nan_to_num(positions),
+        attributes={"posture": np.array(list(POSTURES))[session % len(POSTURES)]},
         stacks=tuple(tuple(crop.name for crop in pair) for pair in crops),
         problems=tuple(
             _LOSSES[why].format(

@@ -16,12 +16,12 @@ import numpy as np
 from scipy.io import loadmat
 
 from simeye.arrays import Array
-from simeye.dataset.dataset import UNREADABLE, Dataset, groups_of
+from simeye.dataset.dataset import UNREADABLE, Dataset, Shows, groups_of
 from simeye.dataset.images import Batch, Images
 from simeye.design.files import FilePath, Record, read_toml
 from simeye.errors import InputError
-from simeye.estimators.tablet.patches import each_frame
-from simeye.estimators.tablet.selection import best_of
+from simeye.eye_finding.patches import each_frame
+from simeye.eye_finding.selection import best_of
 from simeye.package import code_digest
 from simeye.sources import cache
 from simeye.sources.media import FileImages, video_clock
@@ -91,7 +91,8 @@ def read_tabletgaze(path: Path) -> Dataset:
         target=(dot + 1).astype(str),
         # Nominal: spread evenly over the window, from which the chosen frames come in order.
         time_s=opens_s + (slot + 0.5) / FRAMES_PER_DOT * (WINDOW_S[1] - WINDOW_S[0]),
-        extras={f"attribute/{name}": values[video] for name, values in attributes.items()},
+        shows=Shows.FACE,
+        attributes={name: values[video] for name, values in attributes.items()},
         format="tabletgaze",
         problems=tuple(problems),
     )
@@ -112,7 +113,7 @@ class BestFrames(Images):
 
     def fingerprint(self, rows: Array) -> tuple[object, ...]:
         files = FileImages(self.folder, self.files, self.slots).fingerprint(rows)
-        return "best frames", code_digest("estimators"), self.opens_s[rows], *files
+        return "best frames", code_digest("eye_finding"), self.opens_s[rows], *files
 
     def batches(self, rows: Array) -> Iterator[Batch]:
         for positions in groups_of(self.files[rows]):
@@ -144,7 +145,7 @@ def chosen_frames(path: Path, opens_s: Array) -> Array:
             chosen[window, : len(best)] = best
         return (chosen,)
 
-    key = ("tabletgaze frames", code_digest("estimators"), cache.stamp(path), opens_s)
+    key = ("tabletgaze frames", code_digest("eye_finding"), cache.stamp(path), opens_s)
     return cache.arrays(key, choose)[0]
 
 

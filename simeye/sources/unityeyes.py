@@ -19,13 +19,12 @@ import cv2
 import numpy as np
 
 from simeye.arrays import Array
-from simeye.dataset.dataset import Dataset
+from simeye.dataset.dataset import SIMULATED, Dataset, Shows
 from simeye.dataset.images import Batch, Images
 from simeye.design import geometry
 from simeye.errors import InputError
 from simeye.sources.media import read_image
 
-VIEWPOINT = "viewpoint_deg"  # (n, camera, 2): azimuth toward the temple, and elevation
 LANDMARKS = "landmarks"  # (n, camera, 55, 2) as shares of the crop: margin, caruncle, limbus
 STOCK_CAMERA = "eye"
 CROP_MM = 40.0  # the side of the square that is kept, around the eyeball's centre
@@ -137,7 +136,10 @@ def _assemble(folder: Path, samples: list[_Sample], files: Array, problems: list
         subject=faces,
         session=np.full(len(faces), "1"),
         left_out=np.full(len(faces), ""),
-        extras={VIEWPOINT: viewpoint, LANDMARKS: landmarks.astype(np.float32)},
+        shows=Shows.NEAR_EYE,
+        viewpoints_deg=viewpoint,
+        label_source=SIMULATED,
+        extras={LANDMARKS: landmarks.astype(np.float32)},
         format="unityeyes" if stock else "unityeyes2",
         problems=tuple(problems),
     )

@@ -14,7 +14,7 @@ PLACES = np.random.default_rng(0).uniform(0.3, 0.7, (300, 2, 2))
 def dataset(labels, pupils=None, frames=None):
     same = np.full(len(labels), "")
     images = {} if frames is None else {"eye": ArrayImages(frames)}
-    return Dataset(images, labels, "deg", same, same, same, extras={PUPILS: pupils})
+    return Dataset(images, labels, "deg", same, same, same, prepared={PUPILS: pupils})
 
 
 def fitted(kind, data):
@@ -59,7 +59,7 @@ def test_preparing_swaps_images_for_positions_from_the_bottom_left():
     frames = np.float32([0.1 + 0.6 * (np.hypot(x - 30, y - 20) > 8), np.ones(x.shape)])
     data = dataset(np.zeros((2, 2)), frames=frames)
     prepared = PupilPolynomial.prepare(data)
-    assert prepared.extras[PUPILS][0, 0] == pytest.approx([0.3, 0.75], abs=0.002)
-    assert np.isnan(prepared.extras[PUPILS][1]).all() and not prepared.images
+    assert prepared.prepared[PUPILS][0, 0] == pytest.approx([0.3, 0.75], abs=0.002)
+    assert np.isnan(prepared.prepared[PUPILS][1]).all() and not prepared.images
     with pytest.raises(InputError, match="'eye' has 5x5 pixels"):
         PupilPolynomial.prepare(replace(data, images={"eye": ArrayImages(frames[:, :5, :5])}))

@@ -10,7 +10,6 @@ from simeye.cli import output
 from simeye.dataset import splits
 from simeye.design.sweep import Grid
 from simeye.evaluation.cluster import start_workers
-from simeye.evaluation.scoring import SEEN
 from simeye.results.sweep import refuse_mixtures
 from simeye.search import sweep_driver
 from simeye.search.sweep_people import draws
@@ -157,8 +156,8 @@ def test_each_published_value_of_invisibleeye_names_one_setting(name):
 def people_dataset():
     """Twelve people in two postures, four of them in glasses."""
     subject, posture = np.indices((12, 2, 3))[:2].reshape(2, -1)
-    extras = {"attribute/glasses": np.where(subject < 4, "yes", "no"), "attribute/posture": posture}
-    return blob_dataset(np.zeros((72, 2)), subject=subject.astype(str), extras=extras)
+    attributes = {"glasses": np.where(subject < 4, "yes", "no"), "posture": posture}
+    return blob_dataset(np.zeros((72, 2)), subject=subject.astype(str), attributes=attributes)
 
 
 @pytest.mark.parametrize(
@@ -173,7 +172,7 @@ def test_partitions_have_equal_groups_and_a_mix_as_large_as_one(attribute, group
     for params, people in draws(Grid(name="g", partitions=attribute), data, 0):
         if params["group"] == group:
             some = people.select(data)
-            tested = some.extras[f"attribute/{attribute}"][~some.extras[SEEN]]
+            tested = some.attributes[attribute][~some.train_only]
             assert set(tested.astype(str)) == {group}
             found[params["training"]] = (len(set(some.subject)), len(some), len(tested))
     assert found == expected

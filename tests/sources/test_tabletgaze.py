@@ -73,7 +73,7 @@ def test_each_dot_gives_five_open_eyed_frames_from_its_window(download):
     data = read_tabletgaze(download.parent)
     assert (len(data), data.unit, data.problems) == (3 * 3 * 5, "cm", ())
     assert data.subject[::15].tolist() == ["2", "2", "12"]
-    assert data.extras["attribute/posture"][::15].tolist() == ["sitting", "standing", "lying"]
+    assert data.attributes["posture"][::15].tolist() == ["sitting", "standing", "lying"]
     np.testing.assert_array_equal(data.labels[15:30], DOTS.repeat(5, axis=0))
     into = times_of(data, np.arange(15, 30)).reshape(3, 5) - STARTS[1, 2, 1] - [[0], [3], [6]]
     assert ((into >= 1.5) & (into < 2.5) & ~((into > 1.9) & (into < 2.1))).all()
@@ -111,7 +111,7 @@ def test_the_lists_and_label_files_may_be_elsewhere(root):
     )
     data = read_tabletgaze(root)
     assert data.usable[::15].tolist() == [True, False, True]
-    assert data.extras["attribute/glasses"][::15].tolist() == ["no", "no", "yes"]
+    assert data.attributes["glasses"][::15].tolist() == ["no", "no", "yes"]
     assert data.problems == ("drift.txt lists 40, which is not here",)
 
 

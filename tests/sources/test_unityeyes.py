@@ -8,7 +8,7 @@ import pytest
 from builders import tiny_study, write_unityeyes
 
 from simeye import InputError, Layout, evaluate, inspect, open_dataset, run
-from simeye.sources.unityeyes import LANDMARKS, VIEWPOINT
+from simeye.sources.unityeyes import LANDMARKS
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_angles_crops_and_landmarks_line_up_even_with_decimal_commas_and_resized
     cv2.imwrite(str(half), cv2.resize(cv2.imread(str(half)), None, fx=2, fy=2))
     data = open_dataset(tmp_path)
     np.testing.assert_allclose(
-        np.hstack([data.labels, data.extras[VIEWPOINT][:, 0]]), truth, atol=0.02
+        np.hstack([data.labels, data.viewpoints_deg[:, 0]]), truth, atol=0.02
     )
     for image, points in zip(
         data.images["eye"].read(np.arange(12)), data.extras[LANDMARKS], strict=True

@@ -11,13 +11,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from simeye.arrays import Array
-from simeye.estimators.tablet.crops import laplacian_of_gaussian
 from simeye.estimators.tablet.histograms import (
     LEVELS,
     level_blocks,
     oriented_histograms,
     sliding_blocks,
 )
+from simeye.eye_finding.crops import laplacian_of_gaussian
 
 _RING = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
 # Ojala's uniform patterns, with at most two changes around the ring, each get a bin; the rest share.

@@ -10,16 +10,17 @@ from typing import TypeAlias
 import numpy as np
 
 from simeye.arrays import Array
-from simeye.dataset.dataset import BLINK, CROPPED, UNREADABLE, Dataset, groups_of
+from simeye.dataset.dataset import BLINK, UNREADABLE, Dataset, Shows, groups_of
 from simeye.errors import InputError
 from simeye.estimators import MIN_FRONT_PX
 from simeye.estimators.base import Estimator
-from simeye.estimators.tablet import eyes, temporal
-from simeye.estimators.tablet.crops import POSITION_FEATURES, eye_crops, position_features
-from simeye.estimators.tablet.patches import each_frame
+from simeye.estimators.tablet import temporal
+from simeye.eye_finding import eyes
+from simeye.eye_finding.crops import POSITION_FEATURES, eye_crops, position_features
+from simeye.eye_finding.patches import each_frame
 
 NO_EYE = "no eye found"
-# Columns of `extras`. A source that crops the eyes itself may supply the positions too.
+# Keys of `Dataset.prepared`.
 FEATURES, POSITIONS = "eye_features", "eye_positions"
 EYES_OPEN = "eyes_open"  # rows whose features mean something, whatever else they are left out for
 FOLLOW_WITHIN_S = 0.5  # eyes are first looked for where they were, if that is no longer ago
@@ -70,22 +71,22 @@ class FrontEstimator(Estimator):
         return self._gaze(features, positions)
 
     def predict(self, data: Dataset) -> Array:
-        gaze, rows = np.full((len(data), 2), np.nan), data.extras[EYES_OPEN]
+        gaze, rows = np.full((len(data), 2), np.nan), data.prepared[EYES_OPEN]
         if rows.any():
             seen = data if rows.all() else data.select(rows)
-            gaze[rows] = self.gaze(seen.extras[FEATURES], seen.extras.get(POSITIONS))
+            gaze[rows] = self.gaze(seen.prepared[FEATURES], seen.prepared.get(POSITIONS))
         return gaze
 
     def _note(self, data: Dataset) -> None:
         """What every model keeps about its training data."""
-        self.shape = np.array(data.extras[FEATURES].shape[1:])
+        self.shape = np.array(data.prepared[FEATURES].shape[1:])
         self.jump = np.array(JUMP_SHARE * np.sqrt(data.labels.var(axis=0).sum()) or 1.0)
 
     @classmethod
     def prepare(cls, data: Dataset) -> Dataset:
         """Every camera must show both eyes for a row to count."""
-        cameras, cropped = len(data.images), _is_cropped(data)
-        per_camera = 1 if cropped and _one_eye_each(data) else 2
+        cameras, cropped = len(data.images), data.shows == Shows.EYE_CROPS
+        per_camera = data.eyes_per_crop if cropped else 2
         blank = np.zeros((64, 64), np.uint8)
         like = cls.describe_eye(blank, False) if cropped else cls.describe(blank, _ANY_PAIR)[0]
         features = np.zeros((len(data), cameras, per_camera, len(like)), like.dtype)
@@ -114,10 +115,12 @@ class FrontEstimator(Estimator):
             for why, rows in faults.items():
                 data, eyes_open = data.leaving_out(rows, why), eyes_open & ~rows
         features = features.reshape(len(data), cameras * per_camera, len(like))
-        extras = {**data.extras, FEATURES: features, EYES_OPEN: eyes_open}
+        prepared = {FEATURES: features, EYES_OPEN: eyes_open}
         if not cropped:
-            extras[POSITIONS] = positions.reshape(len(data), cameras * POSITION_FEATURES)
-        return replace(data, images={}, stacks=(), extras=extras)
+            prepared[POSITIONS] = positions.reshape(len(data), cameras * POSITION_FEATURES)
+        elif data.eye_positions is not None:
+            prepared[POSITIONS] = data.eye_positions
+        return replace(data, images={}, stacks=(), prepared=prepared)
 
     @classmethod
     def _search(
@@ -140,9 +143,9 @@ _ANY_PAIR = np.array([[16.0, 32, 22], [48, 32, 22]])
 
 
 def is_front_camera(data: Dataset) -> bool:
-    """Whether the images are cropped eyes, or half of a few early frames show a pair of eyes."""
-    if data.format == "tabletgaze" or _is_cropped(data):
-        return True
+    """Where the data set does not say: whether half of a few early frames show a pair of eyes."""
+    if data.shows != Shows.UNKNOWN:
+        return data.shows != Shows.NEAR_EYE
     images, early = next(iter(data.images.values())), np.flatnonzero(data.usable)[:FRONT_AMONG]
     if max(images.size_px) < MIN_FRONT_PX or not len(early):
         return False
@@ -183,17 +186,3 @@ def _blinks(data: Dataset, brightness: Array) -> Array:
 
 def _no_search(frames: Iterator[tuple[int, Array]]) -> Iterator[tuple[int, Array, None]]:
     return ((row, frame, None) for row, frame in frames)
-
-
-def _is_cropped(data: Dataset) -> bool:
-    marks = data.extras.get(CROPPED, np.zeros(1, bool))
-    if marks.any() and not marks.all():
-        raise InputError("Some frames are cropped eyes and some are whole. Score them separately.")
-    return bool(marks.any())
-
-
-def _one_eye_each(data: Dataset) -> bool:
-    """Otherwise an image holds both eyes side by side. Halving a single eye does no harm."""
-    if data.format == "simulation":
-        return bool(data.stacks) and all(len(stack) == 2 for stack in data.stacks)
-    return len(data.images) % 2 == 0

@@ -9,12 +9,13 @@ from simeye.arrays import Array, stream
 from simeye.dataset.dataset import Dataset
 from simeye.errors import InputError
 from simeye.estimators.base import State
-from simeye.estimators.tablet import cascades, features, regressors
-from simeye.estimators.tablet.crops import CROP_PX, eye_crops
+from simeye.estimators.tablet import features, regressors
 from simeye.estimators.tablet.fitc import SparseGaussianProcess
 from simeye.estimators.tablet.front import FEATURES, POSITIONS, FrontEstimator
-from simeye.estimators.tablet.patches import resized
 from simeye.estimators.tablet.reduction import PcaLda
+from simeye.eye_finding import cascades
+from simeye.eye_finding.crops import CROP_PX, eye_crops
+from simeye.eye_finding.patches import resized
 
 TRANSFORMERS = {
     "intensity": features.Intensities(),
@@ -58,7 +59,7 @@ class TabletGaze(FrontEstimator):
 
     def fit(self, data: Dataset, groups: Array) -> Self:
         self._note(data)
-        described, positions = data.extras[FEATURES], data.extras.get(POSITIONS)
+        described, positions = data.prepared[FEATURES], data.prepared.get(POSITIONS)
         # The kernels and neighbours weigh a position feature like one of LDA's unit dimensions.
         self._position_scale = np.ones(1) if positions is None else positions.std(axis=0) + 1e-6
         self.steps["reduction"].fit(described.reshape(len(data), -1), data.labels)

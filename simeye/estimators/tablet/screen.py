@@ -8,9 +8,10 @@ from simeye.arrays import Array, stream
 from simeye.dataset.dataset import Dataset, groups_of
 from simeye.errors import InputError
 from simeye.estimators.base import State
-from simeye.estimators.tablet import eyes, views
+from simeye.estimators.tablet import views
 from simeye.estimators.tablet.front import FEATURES, FrontEstimator
 from simeye.estimators.tablet.ridge import fit_ridge
+from simeye.eye_finding import eyes
 
 CALIBRATION = "personal calibration target"
 GAIN_PRIOR = 0.25  # in targets: how firmly a person's gain is held at one
@@ -37,7 +38,7 @@ class Screen(FrontEstimator):
         self._note(data)
         view = np.repeat(np.arange(len(views.VIEW_VALUES)), views.VIEW_VALUES)[: self.shape[1]]
         self.weights, self.intercept = fit_ridge(
-            data.extras[FEATURES], view, data.labels, groups, stream(self.seed, "screen")
+            data.prepared[FEATURES], view, data.labels, groups, stream(self.seed, "screen")
         )
         self.bounds = np.array([data.labels.min(axis=0), data.labels.max(axis=0)])
         return self
@@ -57,8 +58,8 @@ class Screen(FrontEstimator):
         data = data.select(data.usable & data.labelled)
         if not len(data):
             raise InputError("No calibration frame has both a label and a pair of eyes.")
-        self.gaze(data.extras[FEATURES][:1], None)  # refuses other views than it was trained on
-        raw, targets = self._unbounded(data.extras[FEATURES]), _targets(data.labels)
+        self.gaze(data.prepared[FEATURES][:1], None)  # refuses other views than it was trained on
+        raw, targets = self._unbounded(data.prepared[FEATURES]), _targets(data.labels)
         seen = np.array([np.median(raw[rows], axis=0) for rows in targets])
         true = data.labels[[rows[0] for rows in targets]]
         prior = GAIN_PRIOR * (np.ptp(self.bounds, axis=0) / 2) ** 2 + 1e-12

@@ -7,9 +7,9 @@ import numpy as np
 from simeye.arrays import Array
 from simeye.dataset.dataset import BLINK, Dataset
 from simeye.estimators.tablet import temporal
-from simeye.estimators.tablet.crops import eye_crops, position_features
 from simeye.estimators.tablet.front import NO_EYE, FrontEstimator, sessions
-from simeye.estimators.tablet.patches import as_bytes
+from simeye.eye_finding.crops import eye_crops, position_features
+from simeye.eye_finding.patches import as_bytes
 
 SEARCH_EVERY_S = 0.25  # while the eyes are lost, since a whole-frame search is slow
 

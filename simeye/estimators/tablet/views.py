@@ -11,7 +11,7 @@ import numpy as np
 
 from simeye.arrays import Array
 from simeye.estimators.tablet.features import MultilevelHog, standardised
-from simeye.estimators.tablet.patches import band_pass, levelled, offset_px, resized
+from simeye.eye_finding.patches import band_pass, levelled, offset_px, resized
 
 EYE_BELOW_BOX = 0.105  # the pupil is 2/3 down a box 0.67 spacings wide
 # Widths, and sizes in pixels.

@@ -18,7 +18,7 @@ from pydantic import Field
 
 from simeye import formats
 from simeye.arrays import Array
-from simeye.dataset.dataset import CROPPED, Dataset, Unit
+from simeye.dataset.dataset import Dataset, Shows, Unit
 from simeye.dataset.images import ArrayImages, Images, Reduced
 from simeye.design.estimators import EstimatorName
 from simeye.design.files import Record, suggestion
@@ -125,7 +125,7 @@ class Model:
         images = {each.name: each.reduced(upright.images[each.name]) for each in self.header.inputs}
         data = replace(upright, images=images, stacks=(), left_out=np.full(len(upright), ""))
         if self.header.cropped:
-            data = replace(data, extras={CROPPED: np.ones(len(data), bool)})
+            data = replace(data, shows=Shows.EYE_CROPS)
         data = self.estimator.prepare(data)
         gaze, unfamiliar = np.full((len(data), 2), np.nan), np.zeros(len(data), bool)
         if data.usable.any():

@@ -123,7 +123,8 @@ class Replica:
             stacks=simulated.stacks,
             subject=simulated.subject,
             left_out=simulated.left_out,
-            extras=simulated.extras,
+            shows=simulated.shows,
+            eye_positions=simulated.eye_positions,
         )
 
 

@@ -7,6 +7,7 @@ from estimators.tablet.faces import GRID, dataset_of, face, grid_capture
 
 from simeye import InputError
 from simeye.api.options import Options
+from simeye.dataset.dataset import Shows
 from simeye.design.estimators import FEATURES, REGRESSORS, TABLETGAZE
 from simeye.estimators import estimator_class
 from simeye.estimators.tablet import front
@@ -35,7 +36,7 @@ def cropped(biases_cm=((0, 0),) * 3, cameras=1):
         GRID * 2 * len(biases_cm),
         subject=(rows // 24).astype(str),
         session=rows // 12 % 2,
-        extras={front.CROPPED: np.ones(len(rows), bool)},
+        shows=Shows.EYE_CROPS,
     )
 
 

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from simeye.arrays import Array
-from simeye.estimators.tablet.patches import spacing_px
+from simeye.eye_finding.patches import spacing_px
 
 Sides: TypeAlias = tuple[float, float]  # the smallest and largest box to look for, in pixels
 YU = ("righteye_2splits", "lefteye_2splits")  # a person's right eye is on the image's left

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from simeye.arrays import Array
-from simeye.estimators.tablet.cascades import (
+from simeye.eye_finding.cascades import (
     YU,
     Sides,
     boxes_of,
@@ -19,7 +19,7 @@ from simeye.estimators.tablet.cascades import (
     is_plausible,
     whole_frame_sides,
 )
-from simeye.estimators.tablet.patches import band_pass, levelled, offset_px, resized, spacing_px
+from simeye.eye_finding.patches import band_pass, levelled, offset_px, resized, spacing_px
 
 # Shameem Hameed's cascades cope better with thick frames and glare. Their boxes are centred on the
 # eye, so they are enlarged and raised (by a share of the new side) to where Yu's would be.

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from simeye.arrays import Array
-from simeye.estimators.tablet.patches import resized
+from simeye.eye_finding.patches import resized
 
 BOX_PX = 100
 EYE_ROWS = slice(52, 82)  # 15 either side of the pupil, which is two thirds down the box

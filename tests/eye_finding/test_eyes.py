@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 from estimators.tablet.faces import face
 
-from simeye.estimators.tablet import cascades, crops, eyes, views
-from simeye.estimators.tablet.patches import as_bytes, levelled, offset_px, spacing_px
-from simeye.estimators.tablet.selection import best_of
+from simeye.estimators.tablet import views
+from simeye.eye_finding import cascades, crops, eyes
+from simeye.eye_finding.patches import as_bytes, levelled, offset_px, spacing_px
+from simeye.eye_finding.selection import best_of
 
 FINDERS = pytest.mark.parametrize("finder", [cascades, eyes])
 PAIR = np.array([[58.0, 45, 29], [102, 45, 29]])

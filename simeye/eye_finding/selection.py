@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from simeye.arrays import Array
-from simeye.estimators.tablet import eyes
-from simeye.estimators.tablet.crops import eye_crops, laplacian_of_gaussian
+from simeye.eye_finding import eyes
+from simeye.eye_finding.crops import eye_crops, laplacian_of_gaussian
 
 SEARCH_EVERY = 5  # frames, while no eyes have been found
 

@@ -1,0 +1,1 @@
+"""Finding and cropping the eyes in a front camera's frames, for readers and estimators alike."""
