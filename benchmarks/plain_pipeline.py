@@ -17,8 +17,8 @@ SAMPLES = 40
 def plain_loop(view: View, states: States) -> Array:
     """An 8,000-triangle left eye region with one light: no refraction, shadows or moving lids."""
     pyrender, posed = gl.load()[0], build_scene(view, states)
-    skin = mesh.open_skin(states.wearer, Lids(*posed.lids.mean(axis=0)), 42, 64)
-    ball = mesh.eyeball(states.wearer).copy()
+    skin = mesh.open_skin(states.wearer.left, Lids(*posed.lids.mean(axis=0)), 42, 64)
+    ball = mesh.eyeball(states.wearer.left).copy()
     radius = np.linalg.norm(ball.vertices[:, :2], axis=1)
     shade = np.select([ball.vertices[:, 2] < 9, radius < 2, radius < 5.8], [200, 5, 60], 200)
     ball.visual.vertex_colors = np.repeat(shade[:, None], 3, axis=1).astype(np.uint8)

@@ -65,7 +65,7 @@ def main() -> None:
                 fast.sensor.collect(fast.renderer.render(states))[0]
                 - exact.collect(tracer.render(states))[0]
             )
-            differences[states.wearer.lashes.mascara].append(float(np.mean((255 * gap) ** 2)))
+            differences[states.wearer.left.lashes.mascara].append(float(np.mean((255 * gap) ** 2)))
     show(
         "16 wearers, three cameras",
         f"{np.sqrt(np.mean(differences[False] + differences[True])):.2f}",

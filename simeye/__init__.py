@@ -31,6 +31,7 @@ _HOMES = {
     "Layout": "design.layout",
     "Light": "design.layout",
     "Conditions": "design.conditions",
+    "Population": "design.population",
     "Frame": "design.frame",
     "Sensor": "design.sensor",
     "Study": "design.study",

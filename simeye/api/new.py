@@ -6,7 +6,7 @@ from simeye import storage
 from simeye.errors import InputError
 from simeye.package import SHIPPED
 
-KINDS = ("study", "layout", "frame", "sensor")
+KINDS = ("study", "layout", "frame", "sensor", "population")
 
 
 def new(kind: str, path: str | Path, *, capture: str | Path | None = None) -> Path:

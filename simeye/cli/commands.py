@@ -36,7 +36,7 @@ app = typer.Typer(
 
 @app.command()
 def new(
-    kind: Annotated[str, Argument(help="study, layout, frame or sensor.")],
+    kind: Annotated[str, Argument(help="study, layout, frame, sensor or population.")],
     file: Path,
     capture: Annotated[
         Path | None, Option(help="A Neon recording to take the layout from.")

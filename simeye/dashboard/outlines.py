@@ -31,8 +31,8 @@ class Outlines:
 
 @lru_cache(maxsize=4)
 def outlines(frame: Frame) -> Outlines:
-    lids = mesh.lid_margins(NOMINAL, posed(NOMINAL).lids_mm[0], 48)[0][:, :2]
-    opening = np.add(lids, [NOMINAL.face.half_ipd, 0])
+    lids = mesh.lid_margins(NOMINAL.left, posed(NOMINAL).lids_mm[0, 0], 48)[0][:, :2]
+    opening = np.add(lids, [NOMINAL.half_ipd_mm, 0])
     points = mount.sites(frame).points_mm
     return Outlines(
         silhouette(frame, FRONT),

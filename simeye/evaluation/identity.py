@@ -12,12 +12,13 @@ from pydantic import BaseModel
 from simeye.design.conditions import Conditions
 from simeye.design.files import Document
 from simeye.design.frame import Frame
+from simeye.design.population import Population
 from simeye.design.sensor import Sensor
 from simeye.package import PACKAGE, SHIPPED
 
 # The rest of simeye only presents results, or talks to devices.
 _PRESENTING = ("api", "cli", "dashboard", "hardware", "shipped")
-_CATALOGUES = (Sensor, Frame, Conditions)
+_CATALOGUES = (Sensor, Frame, Conditions, Population)
 
 
 def digest_of(*parts: object) -> str:

@@ -30,15 +30,15 @@ def _band(value: float, edges: tuple[float, float], *names: str) -> str:
 
 
 def _lids(wearer: Wearer) -> str:
-    if wearer.face.epicanthus:
+    if wearer.left.face.epicanthus:
         return "epicanthic fold"
-    return "hooded" if wearer.face.hood > HOODED_FROM_MM else "open"
+    return "hooded" if wearer.left.face.hood > HOODED_FROM_MM else "open"
 
 
 def _lashes(wearer: Wearer) -> str:
-    if wearer.lashes.mascara:
+    if wearer.left.lashes.mascara:
         return "mascara"
-    return "long" if wearer.lashes.length_mm > 7.5 else "short"
+    return "long" if wearer.left.lashes.length_mm > 7.5 else "short"
 
 
 # The edges cut the simulated population roughly into thirds.
@@ -48,7 +48,7 @@ TRAITS: dict[str, Callable[[Wearer], str]] = {
     "lids": _lids,
     "lashes": _lashes,
     "eye distance": lambda w: _band(
-        2 * w.face.half_ipd, (61.5, 64.5), "under 61.5 mm", "61.5 to 64.5 mm", "over 64.5 mm"
+        2 * w.half_ipd_mm, (61.5, 64.5), "under 61.5 mm", "61.5 to 64.5 mm", "over 64.5 mm"
     ),
 }
 

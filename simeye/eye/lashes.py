@@ -12,7 +12,7 @@ from simeye.arrays import Array, stream
 from simeye.eye.anatomy import CORNER_SHIFT, Face, Lids, lid_edges, skin_at
 from simeye.eye.compiled import inline
 from simeye.eye.vectors import Vec, along, normalised
-from simeye.eye.wearers import Wearer
+from simeye.eye.wearers import Eye
 
 UPPER_COUNT, LOWER_COUNT = 150, 62
 ROOT_THICKNESS_MM = 0.115
@@ -21,10 +21,10 @@ ACROSS, IS_UPPER, SET_BACK, OFFSET, TANGENT, AREA, THICKNESS, ROWS = 0, 1, 2, 3,
 
 
 @lru_cache(maxsize=64)
-def strands(wearer: Wearer, points: int, merged_to: int | None = None) -> Array:
+def strands(eye: Eye, points: int, merged_to: int | None = None) -> Array:
     """(ROWS, strand, point) float32, with neighbours joined if only `merged_to` are wanted."""
-    rng = stream(wearer.pattern, "lashes")
-    lids = [_one_lid(wearer, rng, upper, points) for upper in (True, False)]
+    rng = stream(eye.lashes.pattern, "lashes")
+    lids = [_one_lid(eye, rng, upper, points) for upper in (True, False)]
     if merged_to is None:
         return np.concatenate(lids, axis=1).astype(np.float32)
     lower = merged_to // 4
@@ -36,8 +36,8 @@ def strands(wearer: Wearer, points: int, merged_to: int | None = None) -> Array:
     return table.astype(np.float32)
 
 
-def _one_lid(wearer: Wearer, rng: np.random.Generator, upper: bool, points: int) -> Array:
-    lashes = wearer.lashes
+def _one_lid(eye: Eye, rng: np.random.Generator, upper: bool, points: int) -> Array:
+    lashes = eye.lashes
     count = round((UPPER_COUNT if upper else LOWER_COUNT) * lashes.density)
     place = np.sort(rng.uniform(-0.68 if upper else -0.55, 0.97, count))[:, None]
     # Neighbours lean together into tufts, more so under mascara.
@@ -60,7 +60,7 @@ def _one_lid(wearer: Wearer, rng: np.random.Generator, upper: bool, points: int)
     thickness = ROOT_THICKNESS_MM * (1.0 if upper else 0.62) * (1.5 if lashes.mascara else 1.0)
 
     table = np.empty((ROWS, count, points))
-    table[ACROSS] = place * wearer.face.corner_half_span - CORNER_SHIFT
+    table[ACROSS] = place * eye.face.corner_half_span - CORNER_SHIFT
     table[IS_UPPER] = upper
     table[SET_BACK] = away * (rng.uniform(0, 0.45, place.shape))
     table[OFFSET : OFFSET + 3] = offset

@@ -11,7 +11,7 @@ from simeye.eye import anatomy, lashes
 from simeye.eye.anatomy import Face, Lids
 from simeye.eye.compiled import kernel
 from simeye.eye.vectors import along, normalised, scale, sub, vec
-from simeye.eye.wearers import Wearer
+from simeye.eye.wearers import Eye, Wearer
 
 # The skin is found along rays toward a point deep in the head, through a plane in front of it.
 _HUB_Y_MM, _HUB_Z_MM, _PLANE_Z_MM = -15.0, -60.0, 10.0
@@ -20,41 +20,40 @@ _OUTER_MM, _TOP_MM, _BOTTOM_MM = 105.0, 46.0, -52.0  # the patch's bounds on tha
 
 def clearance_mm(wearer: Wearer, points_mm: Array) -> Array:
     """Roughly how far head-frame points are from the skin; negative inside the head."""
-    return _distances(wearer.face, singles(points_mm - [wearer.face.half_ipd, 0, 0]))
+    in_socket = singles(points_mm - [wearer.half_ipd_mm, 0, 0])
+    return _distances(wearer.left.face, wearer.right.face, in_socket)
 
 
 @lru_cache(maxsize=32)
-def closed_skin(wearer: Wearer, rings: int, around: int) -> trimesh.Trimesh:
-    """The face with its eyes shut, in the left socket's frame."""
+def closed_skin(eye: Eye, rings: int, around: int) -> trimesh.Trimesh:
+    """The face with its eyes shut, in this eye's socket frame and mirrored past the nose."""
     turn = np.linspace(0, 2 * np.pi, around, endpoint=False)
     centre = np.stack([1e-3 * np.cos(turn), 1e-3 * np.sin(turn), np.full(around, _PLANE_Z_MM)], -1)
-    half = _rings_to_mesh(_patch(wearer.face, centre, rings, 2.6))
+    half = _rings_to_mesh(_patch(eye.face, centre, rings, 2.6))
     across_nose = np.diag([-1.0, 1, 1, 1])
-    across_nose[0, 3] = -2 * wearer.face.half_ipd
+    across_nose[0, 3] = -2 * eye.face.half_ipd
     return half + half.copy().apply_transform(across_nose)
 
 
-def open_skin(wearer: Wearer, lids: Lids, rings: int, around: int) -> trimesh.Trimesh:
-    """The left half of the face with its lids open. The innermost ring lies on the eye."""
-    outer, inner = lid_margins(wearer, lids, around)
-    return _rings_to_mesh(np.concatenate([inner[None], _patch(wearer.face, outer, rings, 3.2)]))
+def open_skin(eye: Eye, lids: Lids, rings: int, around: int) -> trimesh.Trimesh:
+    """This eye's half of the face with its lids open. The innermost ring lies on the eye."""
+    outer, inner = lid_margins(eye, lids, around)
+    return _rings_to_mesh(np.concatenate([inner[None], _patch(eye.face, outer, rings, 3.2)]))
 
 
-def lid_margins(wearer: Wearer, lids: Lids | Array, points: int) -> tuple[Array, Array]:
+def lid_margins(eye: Eye, lids: Lids | Array, points: int) -> tuple[Array, Array]:
     """The margins' outer and inner edges (..., points, 3): from the outer corner, over the top."""
     turn = np.linspace(0, 2 * np.pi, points, endpoint=False)
     many = np.asarray(lids, np.float32).reshape(-1, 2)
-    edges = _margins(
-        wearer.face, wearer.eyeball.radius, many, singles([np.cos(turn), np.sin(turn)])
-    )
+    edges = _margins(eye.face, eye.eyeball.radius, many, singles([np.cos(turn), np.sin(turn)]))
     outer, inner = edges.reshape(2, *np.shape(lids)[:-1], points, 3).astype(float)
     return outer, inner
 
 
 @lru_cache(maxsize=32)
-def eyeball(wearer: Wearer, rings: int = 28, around: int = 48) -> trimesh.Trimesh:
+def eyeball(eye: Eye, rings: int = 28, around: int = 48) -> trimesh.Trimesh:
     """Globe and cornea in the eye's own frame, with a ring of vertices on the limbus."""
-    ball = wearer.eyeball
+    ball = eye.eyeball
     on_cornea = np.linspace(1e-3, np.arcsin(ball.limbus_radius / ball.cornea_radius), rings // 2)
     on_globe = np.linspace(np.arcsin(ball.limbus_radius / ball.radius), 2.3, rings // 2 + 1)[1:]
     radius = np.r_[ball.cornea_radius * np.sin(on_cornea), ball.radius * np.sin(on_globe)][:, None]
@@ -67,16 +66,16 @@ def eyeball(wearer: Wearer, rings: int = 28, around: int = 48) -> trimesh.Trimes
     )
 
 
-def caruncle(wearer: Wearer) -> trimesh.Trimesh:
-    ball = trimesh.creation.icosphere(2, wearer.face.lid_radius - anatomy.CARUNCLE_RECESS)
+def caruncle(eye: Eye) -> trimesh.Trimesh:
+    ball = trimesh.creation.icosphere(2, eye.face.lid_radius - anatomy.CARUNCLE_RECESS)
     return ball.apply_translation(anatomy.CARUNCLE_CENTRE)
 
 
-def lash_strands(wearer: Wearer, lids: Lids) -> trimesh.Trimesh:
+def lash_strands(eye: Eye, lids: Lids) -> trimesh.Trimesh:
     """Each lash as a tapering three-sided tube."""
-    table = lashes.strands(wearer, 6)
+    table = lashes.strands(eye, 6)
     strands, points = table.shape[1:]
-    line = _lash_points(wearer.face, Lids(*singles(lids)), table.reshape(lashes.ROWS, -1))
+    line = _lash_points(eye.face, Lids(*singles(lids)), table.reshape(lashes.ROWS, -1))
     turn = np.arange(3) * 2 * np.pi / 3
     section = np.stack([np.cos(turn), np.sin(turn), np.zeros(3)], axis=-1)
     vertices = line[:, None] + 0.6 * table[lashes.THICKNESS].reshape(-1, 1, 1) * section
@@ -106,8 +105,10 @@ def _patch(face: Face, inner: Array, rings: int, growth: float) -> Array:
 
 
 @kernel
-def _distances(face: Face, points: Array) -> Array:
-    return np.array([anatomy.skin_distance(face, vec(point)) for point in points])
+def _distances(left: Face, right: Face, points: Array) -> Array:
+    return np.array(
+        [anatomy.skin_distance(left if p[0] > -left.half_ipd else right, vec(p)) for p in points]
+    )
 
 
 @kernel

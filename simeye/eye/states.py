@@ -14,8 +14,7 @@ from simeye.eye.wearers import Wearer
 
 SIDES = (1, -1)  # the order of the eyes in every per-eye array: left, right
 BLINK_CLOSURE = 0.3  # frames with lids further shut than this are left out of scores
-# Lid travel per degree of gaze. The opening goes from 9.7 to 6.4 mm at 40 degrees down (Read 2006).
-UPPER_LID_MM_PER_DEG, LOWER_LID_MM_PER_DEG = 0.155, 0.07
+BLINK_LOWER_LID_MM = 0.8  # how far the lower lid rises to meet the upper
 NOSE_PAD_MM = np.array([0.0, -2.0, 22.0])  # what the glasses turn about when they slip
 # How long each kind of variation takes to change, where a schedule has times. These are assumed.
 PACE_S = {"slip": 20.0, "ambient": 20.0, "drift": 20.0, "pupil": 3.0, "lids": 1.5, "fixation": 0.7}
@@ -37,7 +36,7 @@ class States:
     wearer: Wearer
     head_from_mount: Array  # (n, 4, 4)
     socket_from_eye: Array  # (n, 2, 3, 3): rotations whose last column is the optical axis
-    lids_mm: Array  # (n, 2): heights of the upper and lower margin above the eye's centre
+    lids_mm: Array  # (n, 2, 2): heights of each eye's upper and lower margin above its centre
     pupil_mm: Array  # diameter
     closure: Array  # 0 open, 1 shut
     ambient_lux: Array
@@ -45,12 +44,14 @@ class States:
     ambient_from: Array  # (n, 3) in the head frame; its length, up to 1, is how one-sided it is
     sun_share: Array  # of the ambient light, arriving along ambient_from
     light_gain: Array  # (n, lights of the rig), or (n, 1) for all of them alike
+    time_s: Array | None = None  # None where each frame is independent of the last
 
     def __len__(self) -> int:
         return len(self.pupil_mm)
 
     def __getitem__(self, rows: slice | Array) -> Self:
-        return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)[1:]})
+        columns = {f.name: getattr(self, f.name) for f in fields(self)[1:]}
+        return replace(self, **{k: v[rows] for k, v in columns.items() if v is not None})
 
 
 def make_schedule(conditions: Conditions, protocol: Protocol, rng: np.random.Generator) -> Schedule:
@@ -132,6 +133,7 @@ def sample(
         ambient_from=bearing * 0.6,
         sun_share=np.full(n, conditions.sun_share),
         light_gain=1 + conditions.light_drift * wandering("drift", 0.2, 1),
+        time_s=schedule.time_s,
     )
 
 
@@ -167,7 +169,7 @@ def posed(
 def socket_from_head(wearer: Wearer, side: int) -> Array:
     """For the right eye this includes a mirroring."""
     pose = np.diag([float(side), 1.0, 1.0, 1.0])
-    pose[0, 3] = -wearer.face.half_ipd
+    pose[0, 3] = -wearer.half_ipd_mm
     return pose
 
 
@@ -183,8 +185,8 @@ def eye_rotations(wearer: Wearer, target_mm: Array) -> Array:
     """Both eyes converge on the target, each turning from straight ahead by Listing's law."""
     poses = np.stack([socket_from_head(wearer, side) for side in SIDES])
     gaze = geometry.transformed(poses, target_mm[:, None])
-    outward, down = wearer.kappa_deg
-    return _listing(gaze) @ _listing(geometry.direction([outward, -down]))
+    kappa_deg = np.multiply([wearer.eye(side).kappa_deg for side in SIDES], [1, -1])
+    return _listing(gaze) @ _listing(geometry.direction(kappa_deg))
 
 
 def _listing(gaze: Array) -> Array:
@@ -195,13 +197,18 @@ def _listing(gaze: Array) -> Array:
 
 
 def lids(wearer: Wearer, pitch_deg: Array, closure: Array, noise_mm: Array) -> Array:
-    lower = -wearer.lower_lid_mm + LOWER_LID_MM_PER_DEG * pitch_deg + noise_mm[:, 1] + 0.8 * closure
-    upper = wearer.upper_lid_mm + UPPER_LID_MM_PER_DEG * pitch_deg + noise_mm[:, 0]
-    return np.stack([lower + np.maximum(upper - lower, 0) * (1 - closure), lower], axis=-1)
+    """(n, eye, upper and lower). Both eyes blink and jitter together."""
+    at_rest, travel = np.swapaxes(
+        [(eye.lids_mm, eye.lids_mm_per_deg) for eye in map(wearer.eye, SIDES)], 0, 1
+    )
+    upper, lower = (at_rest + travel * pitch_deg[:, None, None] + noise_mm[:, None]).T
+    lower = lower + BLINK_LOWER_LID_MM * closure
+    return np.stack([lower + np.maximum(upper - lower, 0) * (1 - closure), lower]).T
 
 
 def _fit_mm(wearer: Wearer, conditions: Conditions, rng: np.random.Generator) -> Array:
     """How the frame sits on this face: at random, and further out on a high nose or brow."""
-    prominence = max(wearer.face.nose_root - 24.5, wearer.face.brow_projection - 7.0, 0.0)
+    brow = max(wearer.left.face.brow_projection, wearer.right.face.brow_projection)
+    prominence = max(wearer.left.face.nose_root - 24.5, brow - 7.0, 0.0)
     pushed = [0.0, 0.0, prominence * any(conditions.fit_mm)]
     return np.clip(rng.normal(size=3), -2, 2) * conditions.fit_mm + pushed

@@ -35,7 +35,7 @@ OUT_OF_VIEW, TOO_SMALL = "eye outside the view", "eyes too small to find"
 
 def eye_centres(states: States, side: int) -> Array:
     """(n, 3) in the head frame: the middle of the lid opening."""
-    return np.tile([side * (states.wearer.face.half_ipd - 1), 0.0, 10.0], (len(states), 1))
+    return np.tile([side * (states.wearer.half_ipd_mm - 1), 0.0, 10.0], (len(states), 1))
 
 
 class Sighting(NamedTuple):
@@ -134,7 +134,7 @@ class EyeCrop:
         """Each light mirrored in the front of a spectacle lens, which moves with the head."""
         view = self.simulated.view
         centre = np.tile(
-            [self.side * states.wearer.face.half_ipd, 8.0, LENS_Z_MM - LENS_RADIUS_MM],
+            [self.side * states.wearer.half_ipd_mm, 8.0, LENS_Z_MM - LENS_RADIUS_MM],
             (len(states), 1),
         )
         glints = np.zeros((len(states), len(view.lights), 4), np.float32)

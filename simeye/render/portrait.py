@@ -15,26 +15,27 @@ from simeye.design.rig import Rig, assemble
 from simeye.eye import mesh
 from simeye.eye.anatomy import Lids
 from simeye.eye.states import SIDES, States, posed, socket_from_head
-from simeye.eye.wearers import TISSUES, Wearer
+from simeye.eye.wearers import TISSUES, Eye, Wearer
 from simeye.render import gl
 from simeye.render.radiance import RayTracer
 from simeye.render.scene import LUMENS_PER_WATT, chart_lids
 from simeye.render.view import COLOUR_NM, Quality, View
 
 _STUDIO_DISTANCE_MM = 400.0
+_AROUND = 64  # vertices in a ring of skin, at the least detail
 _CAMERA_COLOUR, _LIGHT_COLOUR = (0, 114, 178, 255), (230, 120, 0, 255)
 
 
 class _Unlashed(RayTracer):
-    def lash_blocks(self, wearer: Wearer) -> Array:
-        return super().lash_blocks(wearer)[:0]
+    def lash_blocks(self, eye: Eye) -> Array:
+        return super().lash_blocks(eye)[:0]
 
 
 def _painted(
     solid: trimesh.Trimesh, states: States, centre_x: float, span_mm: float, side_px: int
 ) -> trimesh.Trimesh:
     """`solid`, in the socket frame, with what the tracer sees of it from the front in even light."""
-    x = states.wearer.face.half_ipd + centre_x
+    x = states.wearer.half_ipd_mm + centre_x
     spec = Camera(
         name="studio", position_mm=(x, 0, _STUDIO_DISTANCE_MM), look_at_mm=(x, 0, 0), band="colour"
     )
@@ -47,7 +48,7 @@ def _painted(
 
     # The side of the head is seen edge on, so it takes the colour of the skin in front of it.
     vertices = np.array(solid.vertices)
-    vertices[:, 0] = np.minimum(vertices[:, 0], 30.0) + states.wearer.face.half_ipd
+    vertices[:, 0] = np.minimum(vertices[:, 0], 30.0) + states.wearer.half_ipd_mm
     places = (
         lens.project(geometry.transformed(np.linalg.inv(camera.mount_from_camera), vertices)) + 0.5
     ) / side_px
@@ -66,32 +67,43 @@ def _painted(
 @lru_cache(maxsize=4)
 def wearer_meshes(wearer: Wearer, detail: int = 2) -> dict[str, trimesh.Trimesh]:
     """Looking into the distance, in millimetres. The iris is painted on the cornea."""
-    states = posed(wearer, ambient_from=(0.0, 0.0, 1e-3))
-    lids = Lids(*chart_lids(states)[0])
-    skin = _painted(
-        mesh.open_skin(wearer, lids, 30 * detail, 64 * detail), states, 2.0, 112.0, 512 * detail
-    )
-    staring = replace(
-        states, lids_mm=np.array([[13.0, -13.0]]), socket_from_eye=np.tile(np.eye(3), (1, 2, 1, 1))
-    )
-    ball = _painted(mesh.eyeball(wearer), staring, 0.0, 26.0, 256 * detail)
-    ball.apply_transform(_as_pose(states.socket_from_eye[0, 0]))
-    albedos = wearer.albedos(COLOUR_NM)
-    plain = {
-        "caruncle": (mesh.caruncle(wearer), "flesh"),
-        "lashes": (mesh.lash_strands(wearer, lids), "lash"),
-    }
-    half = {"skin": skin, "eyeball": ball}
-    for name, (solid, tissue) in plain.items():
-        solid.visual.vertex_colors = np.uint8(255 * 0.8 * albedos[:, TISSUES.index(tissue)])
-        half[name] = solid
+    left = _half(wearer, detail)
+    alike = wearer.left == wearer.right
+    right = left if alike else _half(replace(wearer, left=wearer.right), detail)
+    # Unequal halves would leave a crack between them, so they share their outermost ring.
+    seam = slice(-_AROUND * detail, None)
+    middle = (left["skin"].vertices[seam] + right["skin"].vertices[seam]) / 2
+    left["skin"].vertices[seam] = right["skin"].vertices[seam] = middle
     return {
         f"{label}-{name}": solid.copy().apply_transform(
             np.linalg.inv(socket_from_head(wearer, side))
         )
-        for side, label in zip(SIDES, ("left", "right"), strict=True)
+        for side, label, half in zip(SIDES, ("left", "right"), (left, right), strict=True)
         for name, solid in half.items()
     }
+
+
+def _half(wearer: Wearer, detail: int) -> dict[str, trimesh.Trimesh]:
+    """The left half of the face, in its socket's frame."""
+    eye, states = wearer.left, posed(wearer, ambient_from=(0.0, 0.0, 1e-3))
+    lids = Lids(*chart_lids(states, 1)[0])
+    skin = mesh.open_skin(eye, lids, 30 * detail, _AROUND * detail)
+    staring = replace(
+        states,
+        lids_mm=np.tile([13.0, -13.0], (1, 2, 1)),
+        socket_from_eye=np.tile(np.eye(3), (1, 2, 1, 1)),
+    )
+    ball = _painted(mesh.eyeball(eye), staring, 0.0, 26.0, 256 * detail)
+    ball.apply_transform(_as_pose(states.socket_from_eye[0, 0]))
+    half = {"skin": _painted(skin, states, 2.0, 112.0, 512 * detail), "eyeball": ball}
+    albedos = wearer.albedos(COLOUR_NM)
+    for name, solid, tissue in (
+        ("caruncle", mesh.caruncle(eye), "flesh"),
+        ("lashes", mesh.lash_strands(eye, lids), "lash"),
+    ):
+        solid.visual.vertex_colors = np.uint8(255 * 0.8 * albedos[:, TISSUES.index(tissue)])
+        half[name] = solid
+    return half
 
 
 def _as_pose(rotation: Array) -> Array:

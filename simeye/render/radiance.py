@@ -11,7 +11,7 @@ from simeye.arrays import Array, singles
 from simeye.eye import lashes
 from simeye.eye.compiled import single
 from simeye.eye.states import States
-from simeye.eye.wearers import Wearer
+from simeye.eye.wearers import Eye
 from simeye.render import tracer
 from simeye.render.block import BLOCK
 from simeye.render.overlays import GLINT_FIELDS
@@ -43,14 +43,14 @@ class RayTracer:
         self.view = view
 
     def render(self, states: States, *, with_parts: bool = False) -> Radiance:
-        scene = build_scene(self.view, states)
-        sampling = self._sampling._replace(lash_blocks=self.lash_blocks(states.wearer))
+        scene, eye = build_scene(self.view, states), states.wearer.eye(self.view.camera.side)
+        sampling = self._sampling._replace(lash_blocks=self.lash_blocks(eye))
         n, height, width = len(states), sampling.height, sampling.width
         padded = len(sampling.ray_blocks) * BLOCK
         image = np.empty((n, len(scene.albedos), padded), np.float32)
         glints = np.empty((n, scene.lights.shape[1], GLINT_FIELDS), np.float32)
         parts = np.empty((n if with_parts else 0, padded), np.uint8)
-        tracer.trace(scene, sampling, self.hits(scene, states.wearer), image, glints, parts)
+        tracer.trace(scene, sampling, self.hits(scene, eye), image, glints, parts)
         steady, lights = self._lens_glints
         mirrored = np.tile(steady, (n, 1, 1))
         mirrored[..., 2] *= scene.gains[:, lights]
@@ -60,7 +60,7 @@ class RayTracer:
             parts[:, : height * width].reshape(n, height, width) if with_parts else None,
         )
 
-    def hits(self, scene: Scene, wearer: Wearer) -> Array:
+    def hits(self, scene: Scene, eye: Eye) -> Array:
         """Distances to the skin and the eyeball, or nothing to have them traced."""
         return _NO_HITS
 
@@ -117,23 +117,23 @@ class RayTracer:
             ambient,
         )
 
-    def lash_blocks(self, wearer: Wearer) -> Array:
+    def lash_blocks(self, eye: Eye) -> Array:
         sample_mm, quality = self.view.sample_mm, self.view.quality
         if quality.detail:
             abreast = min(math.ceil(lashes.ROOT_THICKNESS_MM / sample_mm), 8)
-            return _lash_blocks(wearer, int(np.clip(11 / sample_mm, 8, 400)), None, abreast)
+            return _lash_blocks(eye, int(np.clip(11 / sample_mm, 8, 400)), None, abreast)
         if quality.rough:
-            return _lash_blocks(wearer, 5, BLOCK // 5, 1)
+            return _lash_blocks(eye, 5, BLOCK // 5, 1)
         if sample_mm * quality.samples_per_pixel > MERGED_LASHES_FROM_MM:
-            return _lash_blocks(wearer, 6, 3 * BLOCK // 6, 1)
-        return _lash_blocks(wearer, 7, None, 1)
+            return _lash_blocks(eye, 6, 3 * BLOCK // 6, 1)
+        return _lash_blocks(eye, 7, None, 1)
 
 
 @lru_cache(maxsize=64)
-def _lash_blocks(wearer: Wearer, points: int, merged_to: int | None, abreast: int) -> Array:
+def _lash_blocks(eye: Eye, points: int, merged_to: int | None, abreast: int) -> Array:
     """A strand wider than a sample is drawn as several threads `abreast`."""
     threads = np.tile(
-        lashes.strands(wearer, points, merged_to).swapaxes(1, 2).reshape(lashes.ROWS, 1, -1),
+        lashes.strands(eye, points, merged_to).swapaxes(1, 2).reshape(lashes.ROWS, 1, -1),
         (1, abreast, 1),
     )
     spacing = ((np.arange(abreast) + 0.5) / abreast - 0.5)[:, None]

@@ -14,7 +14,7 @@ from simeye.arrays import Array, singles
 from simeye.design import geometry, mount
 from simeye.eye import mesh
 from simeye.eye.anatomy import MISS
-from simeye.eye.wearers import Wearer
+from simeye.eye.wearers import Eye
 from simeye.render import gl
 from simeye.render.block import BLOCK
 from simeye.render.obstacles import SEAT_MM
@@ -39,7 +39,7 @@ class Rasteriser(RayTracer):
             min(2 * self._span * view.grid.focal_px[0] * OVERSAMPLING + 2, MAX_SIDE_PX)
         )
 
-    def hits(self, scene: Scene, wearer: Wearer) -> Array:
+    def hits(self, scene: Scene, eye: Eye) -> Array:
         cameras = np.tile(np.eye(4), (len(scene.lids), 1, 1))
         cameras[:, :3] = scene.socket_from_camera
         eyes = np.tile(np.eye(4), (len(cameras), 1, 1))
@@ -50,8 +50,8 @@ class Rasteriser(RayTracer):
 
         # A few pixels need far fewer triangles than a close view does.
         fineness = 2 if self.view.quality.detail else 1
-        face = mesh.closed_skin(wearer, 30 * fineness, 48 * fineness)
-        eyeball = mesh.eyeball(wearer, 20 * fineness, 32 * fineness)
+        face = mesh.closed_skin(eye, 30 * fineness, 48 * fineness)
+        eyeball = mesh.eyeball(eye, 20 * fineness, 32 * fineness)
         hits = np.full((len(cameras), 2, len(self.view.ray_blocks) * BLOCK), MISS, np.float32)
         for layer, (solid, poses) in enumerate([(face, cameras), (eyeball, eyes @ cameras)]):
             visible = self._in_view(solid, poses)

@@ -96,10 +96,10 @@ def lamp_of(scene: Scene, frame: int, index: int) -> Lamp:
     return Lamp(vec(row), vec(row[3:]), row[6], row[7], row[8])
 
 
-def chart_lids(states: States) -> Array:
+def chart_lids(states: States, side: int) -> Array:
     """From the front, the upper lid's outer edge and the lower lid's inner edge bound the opening."""
-    upper_mm, lower_mm = states.lids_mm.T
-    lower = lower_mm * CHART_RADIUS / (states.wearer.eyeball.radius + 0.3) + LOWER_BEVEL
+    upper_mm, lower_mm = states.lids_mm[:, SIDES.index(side)].T
+    lower = lower_mm * CHART_RADIUS / (states.wearer.eye(side).eyeball.radius + 0.3) + LOWER_BEVEL
     return np.stack([lower + upper_mm - lower_mm, lower], axis=-1)
 
 
@@ -127,15 +127,15 @@ def build_scene(view: View, states: States) -> Scene:
     arrays = (
         from_mount @ view.camera.mount_from_camera,
         states.socket_from_eye[:, SIDES.index(side)],
-        chart_lids(states),
+        chart_lids(states, side),
         states.pupil_mm / 2,
         np.column_stack([ambient * (1 - states.sun_share), ambient_from]),
         lights,
         gains,
     )
     return Scene(
-        wearer.face,
-        wearer.eyeball,
+        wearer.eye(side).face,
+        wearer.eye(side).eyeball,
         wearer.albedos(view.wavelengths_nm),
         single(wearer.pattern / 16),
         single(float(infrared)),

@@ -33,7 +33,7 @@ _INSIDE = slice(0, -OUTLINE_POINTS)
 def annotate(view: View, states: States, radiance: Radiance) -> dict[str, Array]:
     """docs/datasets.md describes each field. `radiance` must have been rendered with its parts."""
     assert radiance.parts is not None
-    scene, wearer = build_scene(view, states), states.wearer
+    scene, eye = build_scene(view, states), states.wearer.eye(view.camera.side)
     factor, intrinsics = view.quality.samples_per_pixel, view.camera.intrinsics
     rotation, origin = scene.socket_from_camera[:, :, :3], scene.socket_from_camera[:, None, :, 3]
 
@@ -42,10 +42,10 @@ def annotate(view: View, states: States, radiance: Radiance) -> dict[str, Array]
 
     pupil = pixels(
         seen_pupil(
-            wearer.eyeball, scene.socket_from_eye, origin[:, 0], scene.pupil_radius, _PUPIL_POINTS
+            eye.eyeball, scene.socket_from_eye, origin[:, 0], scene.pupil_radius, _PUPIL_POINTS
         )
     )
-    ball = wearer.eyeball
+    ball = eye.eyeball
     limbus = np.column_stack(
         [
             ball.limbus_radius * _CIRCLE,
@@ -68,7 +68,7 @@ def annotate(view: View, states: States, radiance: Radiance) -> dict[str, Array]
             np.uint8
         ),
         "glints_px": np.where(shown[..., None], glint_px, singles("nan")),
-        "lid_landmarks_px": pixels(mesh.lid_margins(wearer, scene.lids, OUTLINE_POINTS)[0]),
+        "lid_landmarks_px": pixels(mesh.lid_margins(eye, scene.lids, OUTLINE_POINTS)[0]),
         "limbus_landmarks_px": pixels(limbus @ scene.socket_from_eye.swapaxes(1, 2)),
         "optical_axis": np.einsum("ni,nij->nj", scene.socket_from_eye[:, :, 2], rotation),
         "mask": radiance.parts[:, factor // 2 :: factor, factor // 2 :: factor],

@@ -53,7 +53,7 @@ class Synthesis:
         fields = row_fields(schedule, everything, assemble(self.layout).gaze_origin_mm, span)
         fields["target_mm"] = schedule.target_mm[span]
         fields["pupil_mm"] = states.pupil_mm
-        fields["lid_opening_mm"] = states.lids_mm[:, 0] - states.lids_mm[:, 1]
+        fields["lid_opening_mm"] = -np.diff(states.lids_mm)[..., 0].mean(axis=1)
         views = {}
         for name, camera in _cameras(self.simulator, self.layout).items():
             parts = []

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from simeye import Conditions, Frame, InputError, Layout, Sensor, Study, new
+from simeye import Conditions, Frame, InputError, Layout, Population, Sensor, Study, new
 
 CAMERA = '[[camera]]\nname = "a"\nposition_mm = [38, -19, 24]\n'
 
@@ -15,7 +15,7 @@ def test_every_shipped_file_survives_being_written_and_read(kind, tmp_path):
         assert kind.load(tmp_path / "copy.toml") == kind.load(name)
 
 
-@pytest.mark.parametrize("kind", [Layout, Study, Sensor, Frame])
+@pytest.mark.parametrize("kind", [Layout, Study, Sensor, Frame, Population])
 def test_starters_load_and_never_replace_a_file(kind, tmp_path):
     path = new(kind.__name__, tmp_path / "mine.toml")
     assert kind.load(path).name == "mine"

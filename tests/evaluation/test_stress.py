@@ -83,7 +83,9 @@ def test_a_group_is_named_only_when_its_trait_matters():
     wearers, rng = [draw_wearer(0, "test", n) for n in range(80)], np.random.default_rng(0)
 
     def named(penalty):
-        errors = [rng.lognormal(0, 0.15, 1) * (1 + penalty * w.lashes.mascara) for w in wearers]
+        errors = [
+            rng.lognormal(0, 0.15, 1) * (1 + penalty * w.left.lashes.mascara) for w in wearers
+        ]
         return [(g.trait, g.name) for g in traits.groups(wearers, errors) if g.clearly_worse]
 
     assert named(0.4) == [("lashes", "mascara")]

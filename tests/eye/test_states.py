@@ -14,11 +14,11 @@ PEOPLE = [draw_wearer(0, "test", index) for index in range(300)]
 @pytest.mark.parametrize(
     ("trait", "mean", "deviation"),
     [
-        (lambda w: 2 * w.face.half_ipd, 63, 3.6),
-        (lambda w: 2 * w.eyeball.limbus_radius, 11.71, 0.42),
-        (lambda w: w.eyeball.cornea_radius, 7.77, 0.25),
-        (lambda w: w.upper_lid_mm + w.lower_lid_mm, 9.7, 1.2),
-        (lambda w: np.hypot(*w.kappa_deg), 5.46, 1.33),
+        (lambda w: 2 * w.half_ipd_mm, 63, 3.6),
+        (lambda w: 2 * w.left.eyeball.limbus_radius, 11.71, 0.42),
+        (lambda w: w.left.eyeball.cornea_radius, 7.77, 0.25),
+        (lambda w: np.subtract(*w.left.lids_mm), 9.7, 1.2),
+        (lambda w: np.hypot(*w.left.kappa_deg), 5.46, 1.33),
     ],
 )
 def test_the_population_has_the_published_means_and_spreads(trait, mean, deviation):
@@ -37,14 +37,14 @@ def test_iris_colour_shows_in_visible_light_and_hardly_in_infrared():
 
 def test_cohorts_and_seeds_share_nobody():
     faces = {
-        draw_wearer(seed, cohort, i).face for seed in (0, 1) for cohort in "ab" for i in range(5)
+        draw_wearer(seed, cohort, i).left for seed in (0, 1) for cohort in "ab" for i in range(5)
     }
     assert len(faces) == 20
 
 
 def test_both_lines_of_sight_meet_at_the_target():
     target = np.array([[90.0, -40.0, 300.0]])
-    outward, down = NOMINAL.kappa_deg
+    outward, down = NOMINAL.left.kappa_deg
     ahead = states.eye_rotations(NOMINAL, np.array([[0, 0, 1e9]]))[0, 0]
     assert geometry.yaw_pitch(ahead[:, 2]) == pytest.approx([outward, -down])
     for side, rotation in zip(states.SIDES, states.eye_rotations(NOMINAL, target)[0], strict=True):
@@ -59,9 +59,9 @@ def test_every_rotation_has_its_axis_in_listings_plane():
 
 
 def test_the_opening_narrows_on_downgaze_as_measured_and_shuts_in_a_blink():
-    ahead, down = -np.diff(states.posed(NOMINAL, [(0, 0), (0, -40)]).lids_mm)[:, 0]
+    ahead, down = -np.diff(states.posed(NOMINAL, [(0, 0), (0, -40)]).lids_mm)[:, 0, 0]
     assert down - ahead == pytest.approx(6.4 - 9.7, abs=0.2)
-    assert np.diff(states.posed(NOMINAL, closure=1.0).lids_mm) == 0
+    assert not np.diff(states.posed(NOMINAL, closure=1.0).lids_mm).any()
 
 
 def test_test_wearings_are_never_training_wearings():

@@ -12,10 +12,10 @@ from simeye.eye.wearers import draw_wearer
 
 def test_the_mesh_lies_on_the_surface_that_the_tracer_sees():
     wearer = draw_wearer(0, "test", 3)
-    skin = mesh.closed_skin(wearer, 30, 48)
+    skin = mesh.closed_skin(wearer.left, 30, 48)
     near_eye = skin.triangles_center[np.linalg.norm(skin.triangles_center, axis=1) < 25]
     assert (
-        np.abs(mesh.clearance_mm(wearer, near_eye + np.array([wearer.face.half_ipd, 0, 0]))).max()
+        np.abs(mesh.clearance_mm(wearer, near_eye + np.array([wearer.half_ipd_mm, 0, 0]))).max()
         < 0.3
     )
 

@@ -21,11 +21,9 @@ from simeye.render.view import Quality, View
 
 def seen_pupil(angle_deg):
     """Width and height in mm of the reference eye's pupil in a rendered image."""
-    wearer = replace(
-        wearers.NOMINAL, eyeball=wearers.eyeball(12.0, 7.8, 5.99, 3.6), kappa_deg=(0.0, 0.0)
-    )
+    wearer = NOMINAL.with_eyes(eyeball=wearers.eyeball(12.0, 7.8, 5.99, 3.6), kappa_deg=(0.0, 0.0))
     # The eye turns by half of the angle, so that no lid is in the way.
-    states = replace(posed(wearer, (-angle_deg / 2, 0)), lids_mm=np.array([[9.0, -9.0]]))
+    states = replace(posed(wearer, (-angle_deg / 2, 0)), lids_mm=np.tile([9.0, -9.0], (1, 2, 1)))
     pupil = [31.5, 0, 0] + 9.6 * geometry.direction([-angle_deg / 2, 0])
     view = view_of(
         tuple(pupil + 1000 * geometry.direction([angle_deg / 2, 0])), look_at_mm=tuple(pupil)
@@ -96,7 +94,7 @@ def test_the_lid_opening_has_its_stated_height_from_the_front():
     on_eye = np.isin(radiance.parts[0, :, 100], [tracer.SCLERA, tracer.IRIS, tracer.PUPIL])
     mm_per_px = 387 / view.grid.focal_px[0]
     assert np.ptp(np.flatnonzero(on_eye)) * mm_per_px == pytest.approx(
-        -np.diff(states.lids_mm)[0, 0], abs=0.5
+        -np.diff(states.lids_mm)[0, 0, 0], abs=0.5
     )
     corners = annotate(view, states, radiance)["lid_landmarks_px"][0, [0, 8]]
     assert np.linalg.norm(np.subtract(*corners)) * mm_per_px == pytest.approx(27.1, abs=1.7)

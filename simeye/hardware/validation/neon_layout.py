@@ -66,8 +66,8 @@ def neon_states(data: Dataset, layout: Layout, side: int, offset_mm: Array) -> S
         data.extras[key][:, eye] @ _MOUNT_FROM_SCENE for key in ("eye_centre_mm", "optical_axis")
     )
     gaze = geometry.yaw_pitch(axes)
-    states = posed(replace(NOMINAL, kappa_deg=(0.0, 0.0)), gaze)
-    states.head_from_mount[:, :3, 3] = [side * NOMINAL.face.half_ipd, 0, 0] - (
+    states = posed(NOMINAL.with_eyes(kappa_deg=(0.0, 0.0)), gaze)
+    states.head_from_mount[:, :3, 3] = [side * NOMINAL.half_ipd_mm, 0, 0] - (
         centres + np.array(layout.gaze_origin_mm) + offset_mm
     )
     return replace(states, pupil_mm=data.extras["pupil_mm"][:, eye])

@@ -7,7 +7,7 @@ that is clear. A lone camera's position cannot be told from the wearer's anatomy
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -50,9 +50,9 @@ def _rim_px(camera: PlacedCamera, targets_mm: Array, values: Array) -> Array:
     """`values`: the eye's shift (3), kappa (2) and pupil depth, then the camera's shift and turn."""
     side = np.array([camera.side, 1, 1])
     centre = np.array([camera.side * geometry.NOMINAL_HALF_IPD_MM, 0, 0]) + values[:3]
-    wearer = replace(NOMINAL, kappa_deg=tuple(np.add(NOMINAL.kappa_deg, values[3:5])))
+    wearer = NOMINAL.with_eyes(kappa_deg=tuple(np.add(NOMINAL.left.kappa_deg, values[3:5])))
     eyes = eye_rotations(wearer, (targets_mm - values[:3]) * side)[:, 0]
-    ball = NOMINAL.eyeball
+    ball = NOMINAL.left.eyeball
     ball = ball._replace(
         iris_offset=single(float(ball.iris_offset + values[5])),
         cornea_offset=single(float(ball.cornea_offset + values[5])),
