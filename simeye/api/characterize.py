@@ -9,10 +9,11 @@ from simeye import storage
 from simeye.design.sensor import Sensor
 from simeye.errors import InputError
 from simeye.hardware.sensor_fitting import photon_transfer, sensor_fit
+from simeye.printable import Printable
 
 
 @dataclass(frozen=True)
-class Characterization:
+class Characterization(Printable):
     """DN are the converter's own numbers. Noises are standard deviations."""
 
     file: str

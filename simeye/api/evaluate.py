@@ -19,11 +19,12 @@ from simeye.evaluation.forecast import Forecast
 from simeye.evaluation.intervals import Error
 from simeye.evaluation.scoring import Evidence, Frames, score
 from simeye.evaluation.warnings import warnings
+from simeye.printable import Printable
 from simeye.sources.recording import Recording
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Printable):
     layout: str
     source: str
     error: Error

@@ -11,13 +11,14 @@ from simeye.errors import InputError
 from simeye.evaluation import buildability
 from simeye.hardware.handover import tables
 from simeye.hardware.handover.assembly import assembly
+from simeye.printable import Printable
 
 EXPORT_FILE = "export.json"
 MOUNT_AXES = "from between the eyes: +x is the wearer's left, +y up, +z forward"
 
 
 @dataclass(frozen=True)
-class Export:
+class Export(Printable):
     format: int
     layout: str
     coordinates: str

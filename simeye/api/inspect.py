@@ -7,13 +7,14 @@ import numpy as np
 
 from simeye.arrays import Array
 from simeye.dataset import splits
+from simeye.printable import Printable
 from simeye.sources.recording import open_dataset
 
 Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Inspection:
+class Inspection(Printable):
     """Spans are (min, max), with angles in simeye's frame; None where they do not apply."""
 
     format: str

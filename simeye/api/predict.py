@@ -22,6 +22,7 @@ from simeye.errors import InputError
 from simeye.hardware.model.inputs import Input
 from simeye.hardware.model.saved import Model
 from simeye.hardware.recording import cameras as feeds
+from simeye.printable import Printable
 from simeye.sources.media import FileImages, video_clock
 from simeye.sources.recording import open_dataset
 from simeye.sources.streams import MATCH_PERIODS, UNMATCHED, is_steady, nearest, period_s
@@ -36,7 +37,7 @@ STALE_S = 0.1  # a live camera whose newest frame is older is waited for
 
 
 @dataclass(frozen=True)
-class Prediction:
+class Prediction(Printable):
     frames: int
     estimates: int
     unfamiliar: int | None  # frames unlike any in training; None if the model cannot tell

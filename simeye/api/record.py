@@ -21,13 +21,14 @@ from simeye.hardware.recording.capture_folder import MARKER_FILE, claimed
 from simeye.hardware.recording.capture_log import SCENE, FrameLog, TargetLog, as_jpeg
 from simeye.hardware.recording.marker import marker_pdf
 from simeye.hardware.recording.presenter import Presentation, Size, application
+from simeye.printable import Printable
 
 MAX_ASPECT_ERROR = 0.03  # between the screen in millimetres and in pixels
 FEW_FRAMES = 3  # per target
 
 
 @dataclass(frozen=True)
-class Recorded:
+class Recorded(Printable):
     folder: str
     protocol: str
     frames: int  # per camera

@@ -21,6 +21,7 @@ from simeye.evaluation import buildability
 from simeye.evaluation.cluster import start_workers
 from simeye.evaluation.forecast import Forecast
 from simeye.evaluation.identity import installation_digest
+from simeye.printable import Printable
 from simeye.render.tracer import PARTS
 from simeye.render.truth import PUPIL_STATES
 from simeye.results.journal import journal
@@ -38,7 +39,7 @@ SHEET_FILE, SHEET_FRAMES = "contact-sheet.png", 6
 
 
 @dataclass(frozen=True)
-class Rendering:
+class Rendering(Printable):
     folder: str
     format: str
     frames: int

@@ -22,11 +22,12 @@ from simeye.evaluation.scoring import Evidence, score
 from simeye.evaluation.warnings import flags, warnings
 from simeye.hardware.model.inputs import Input
 from simeye.hardware.model.saved import Header, Model
+from simeye.printable import Printable
 from simeye.sources.recording import Recording
 
 
 @dataclass(frozen=True)
-class Training:
+class Training(Printable):
     """`error` is of models trained in the same way on part of the frames; the saved one has all."""
 
     file: str

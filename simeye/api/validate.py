@@ -31,6 +31,7 @@ from simeye.hardware.validation.replica import (
     thinned,
     typical_person,
 )
+from simeye.printable import Printable
 from simeye.results.folder import REPORT_FILE
 from simeye.sources.recording import Recording
 
@@ -39,7 +40,7 @@ DEFAULT_FRAMES, HELD_SIDE_PX, STEPS = 2000, 128, 4
 
 
 @dataclass(frozen=True)
-class Ranking:
+class Ranking(Printable):
     format: int
     validations: tuple[Validation, ...]  # from the lowest measured error
     predicted_ranks: tuple[int, ...]  # of each of them, from 1

@@ -1,7 +1,7 @@
 """Each command is a few lines over the public function of the same name."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -73,7 +73,7 @@ def run(
             subjects=subjects, frames=frames, split=split,
             progress=lambda now: show(now.stage, now.done, now.total, now.best),
         )  # fmt: skip
-    output.print_result(summary, output.summary(summary, out), json)
+    output.print_result(summary, json, out)
 
 
 @app.command()
@@ -102,7 +102,7 @@ def evaluate(
             split=split, seed=seed, workers=workers,
             progress=lambda done, total: show("scoring", done, total, None),
         )  # fmt: skip
-    output.print_result(result, output.evaluation(result), json)
+    output.print_result(result, json)
 
 
 @app.command()
@@ -129,14 +129,13 @@ def render(
             subjects=subjects, frames=frames, resolution=resolution, seed=seed, workers=workers,
             scheduler=scheduler, progress=lambda done, total: show("rendering", done, total, None),
         )  # fmt: skip
-    output.print_result(result, output.rendering(result), json)
+    output.print_result(result, json)
 
 
 @app.command()
 def inspect(path: Path, json: Json = False) -> None:
     """Say what a capture or an import holds."""
-    result = simeye.inspect(path)
-    output.print_result(result, output.inspection(result), json)
+    output.print_result(simeye.inspect(path), json)
 
 
 @app.command()
@@ -186,21 +185,21 @@ def validate(
 ) -> None:
     """Set a prototype's measured error beside the predicted one, and look for faults."""
     with output.progress("Stopped.") as show:
-        options = {
+        options: dict[str, Any] = {
             "conditions": conditions, "renderer": renderer, "subjects": subjects, "frames": frames,
             "resolution": resolution, "estimator": estimator, "split": split, "seed": seed,
             "workers": workers, "cropped": cropped,
             "progress": lambda done, total: show("validating", done, total, None),
         }  # fmt: skip
         if more_layouts or more_captures:
-            result = simeye.rank(
+            result: Any = simeye.rank(
                 [layout, *(more_layouts or ())], [capture, *(more_captures or ())], out, **options
             )
-            found, text = result.validations, output.ranking(result)
+            found = result.validations
         else:
             result = simeye.validate(layout, capture, out, **options)
-            found, text = (result,), output.validation(result)
-    output.print_result(result, f"{text}\nReport: {out / 'report.html'}", json)
+            found = (result,)
+    output.print_result(result, json, out)
     if max_error is not None and not all(one.measured.mean <= max_error for one in found):
         raise typer.Exit(1)
 

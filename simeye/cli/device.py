@@ -31,10 +31,6 @@ def _sources(cameras: list[str] | None) -> dict[str, str]:
     return sources
 
 
-def _report(rows: list[tuple[str, object]], notes: tuple[str, ...]) -> str:
-    return output.aligned(rows + [("Note", note) for note in notes])
-
-
 @commands.command()
 def record(
     out: Annotated[Path, Option(help="A new folder for the capture.")],
@@ -73,11 +69,7 @@ def record(
             wearings=wearings, subject=subject, seed=seed, on_ready=announce,
             progress=lambda done, total: show("recording", done, total, None),
         )  # fmt: skip
-    rows: list[tuple[str, object]] = [
-        ("Wrote", f"{result.frames:,} frames and {result.targets} targets in {result.folder}"),
-        ("Checks", f"{result.failed_checks} failed; {result.discarded_targets} targets discarded"),
-    ]
-    output.print_result(result, _report(rows, result.notes), json)
+    output.print_result(result, json)
 
 
 @commands.command()
@@ -95,18 +87,7 @@ def characterize(
     from simeye.api.characterize import characterize
 
     result = characterize(darks, flats, out, base=base, lens=lens)
-    rows: list[tuple[str, object]] = [
-        ("Wrote", f"{result.file}, from {result.dark_frames} darks and {result.flat_frames} flats"),
-        ("Black level", f"{result.black_level_dn:.1f} DN of {result.bit_depth} bits"),
-        ("Read noise", f"{result.read_noise_dn:.2f} DN, with {result.row_noise_dn:.2f} by row"),
-        ("Gain", f"{result.gain_dn_per_e:.4f} DN per electron"),
-        ("Full well", f"{result.full_well_e:,.0f} electrons"),
-        ("Fixed pattern", f"{result.dsnu_dn:.2f} DN in the dark, {result.prnu:.1%} of the signal"),
-        ("Falloff", f"to {result.corner_illumination:.0%} in the corner"),
-        ("Hot pixels", result.hot_pixels),
-        ("Assumed", "; ".join(result.assumed) or "nothing"),
-    ]
-    output.print_result(result, _report(rows, result.notes), json)
+    output.print_result(result, json)
 
 
 @commands.command()
@@ -137,14 +118,7 @@ def train(
         resolution=resolution, estimator=estimator, split=split, seed=seed, workers=workers,
         cropped=cropped,
     )  # fmt: skip
-    rows: list[tuple[str, object]] = [
-        ("Wrote", " and ".join(filter(None, (result.file, result.onnx)))),
-        ("Model", f"{result.estimator} on {result.frames:,} frames of {', '.join(result.cameras)}"),
-        ("Held-out error", result.error),
-        ("Chance", result.chance),
-        ("Protocol", result.protocol),
-    ]
-    output.print_result(result, _report(rows, result.notes), json)
+    output.print_result(result, json)
 
 
 @commands.command()
@@ -164,10 +138,5 @@ def predict(
     result = predict(
         model, out=out or sys.stdout, capture=capture, cameras=_sources(camera), seconds=seconds
     )
-    rows: list[tuple[str, object]] = [
-        ("Frames", f"{result.frames:,}; {result.estimates:,} with an estimate"),
-        ("Unfamiliar", "not judged" if result.unfamiliar is None else f"{result.unfamiliar:,}"),
-        ("Error", f"{result.training_error} on held-out frames of the training capture"),
-    ]
-    text = output.as_json(result) if json else _report(rows, result.notes)
+    text = output.as_json(result) if json else result.text()
     print(text, file=sys.stdout if out else sys.stderr)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from simeye.evaluation.intervals import Difference, Error
 from simeye.evaluation.scoring import Evidence
 from simeye.evaluation.warnings import flags, warnings
+from simeye.printable import Printable
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Pairing:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Printable):
     format: int
     source: str
     seed: int

@@ -17,7 +17,7 @@ from simeye.design.sensor import Sensor
 from simeye.package import PACKAGE, SHIPPED
 
 # The rest of simeye only presents results, or talks to devices.
-_PRESENTING = ("api", "cli", "dashboard", "hardware", "shipped")
+_PRESENTING = ("api", "cli", "dashboard", "hardware", "shipped", "text")
 _CATALOGUES = (Sensor, Frame, Conditions, Population)
 
 

@@ -18,6 +18,7 @@ from simeye.evaluation.scoring import Evidence
 from simeye.evaluation.stress_cases import Case, Outcome, Sitting
 from simeye.evaluation.traits import Group, by_wearer, pooled
 from simeye.evaluation.warnings import flags, warnings
+from simeye.printable import Printable
 from simeye.sources.simulator import Simulator
 
 POPULATION = 5  # times the wearers, for the groups and to train the person-independent model
@@ -36,7 +37,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Stress:
+class Stress(Printable):
     format: int
     layout: str
     conditions: str

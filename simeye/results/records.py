@@ -8,6 +8,7 @@ from simeye.evaluation.buildability import Problem
 from simeye.evaluation.intervals import Error
 from simeye.evaluation.scoring import Evidence
 from simeye.evaluation.warnings import flags, is_near_chance
+from simeye.printable import Printable
 from simeye.results.recommendation import Recommendation
 
 MEASURING = "measuring"  # the one stage of an experiment
@@ -101,7 +102,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Summary:
+class Summary(Printable):
     format: int
     name: str
     seed: int

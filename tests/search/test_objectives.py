@@ -3,7 +3,6 @@ import csv
 from builders import tiny_study
 
 from simeye import Layout, read_summary, run
-from simeye.cli import output
 from simeye.design.cost import Cost
 from simeye.evaluation.intervals import Error
 from simeye.results.records import Trial
@@ -25,7 +24,7 @@ def test_a_study_of_price_against_the_worst_wearer_ends_in_a_recommendation(tmp_
     assert "worst-wearer error" in summary.recommendation.reason
     advice = str(summary.recommendation).partition(".")[0]
     assert f"trial {summary.recommendation.number}" in advice
-    assert advice in output.summary(summary, tmp_path)
+    assert advice in summary.text(tmp_path)
     assert advice in (tmp_path / "report.html").read_text()
 
 

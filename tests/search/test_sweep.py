@@ -6,7 +6,6 @@ import pytest
 from builders import blob_dataset, grid_gazes, tiny_study, write_capture
 
 from simeye import InputError, Layout, Study, evaluate, read_summary, run
-from simeye.cli import output
 from simeye.dataset import splits
 from simeye.design.sweep import Grid
 from simeye.evaluation.cluster import start_workers
@@ -66,7 +65,7 @@ def test_published_values_are_marked_and_set_against_the_fitted_one(finished):
     assert (mean.role, mean.baseline_ratio) == ("predicted", 0.5)
     assert mean.ratio == pytest.approx(np.mean(singles) / 8)
     assert (best.simeye, missing.simeye) == (min(singles), None)
-    text = output.summary(summary, finished)
+    text = summary.text(finished)
     assert f"{fitted.simeye:.2f} deg" in text and "not measured" in text
 
 
@@ -80,7 +79,7 @@ def test_a_value_is_fitted_only_under_its_own_conditions_and_unbuildable_rigs_sa
     assert frontal.error.mean < frontal.chance / 2
     assert (corner.params["azimuth_deg"], corner.params["elevation_deg"]) == (40, -40)
     assert "3 of the points cannot be built" in summary.warnings[0]
-    assert "cannot be built" in output.summary(summary, tmp_path)
+    assert "cannot be built" in summary.text(tmp_path)
 
 
 def test_a_stopped_experiment_resumes_on_dask_to_the_same_result(finished, tmp_path):

@@ -13,6 +13,7 @@ from simeye.evaluation.intervals import MIN_UNITS, Error, unit_means
 from simeye.evaluation.scoring import Evidence, Score
 from simeye.evaluation.warnings import warnings
 from simeye.hardware.validation.diagnosis import Diagnosis
+from simeye.printable import Printable
 from simeye.sources.recording import Recording
 
 AS_PREDICTED, WORSE, BETTER, TOO_LITTLE = (
@@ -42,7 +43,7 @@ class MapCell:
 
 
 @dataclass(frozen=True)
-class Validation:
+class Validation(Printable):
     format: int
     layout: str
     capture: str
