@@ -6,7 +6,7 @@ from plain_pipeline import plain_loop
 
 from simeye.eye.states import States
 from simeye.render.camera import SimulatedCamera
-from simeye.render.radiance import RayTracer
+from simeye.render.ray_tracer import RayTracer
 from simeye.render.sensor import SensorModel
 from simeye.render.view import Quality, View
 

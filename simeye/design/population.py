@@ -39,6 +39,8 @@ class Trait(Record):
     @model_validator(mode="before")
     @classmethod
     def _fixed(cls, value: Any) -> Any:
+        if isinstance(value, bool | str | list):
+            raise ValueError("write a number, or a table such as { mean = 5, sd = 1 }")
         return {"mean": value} if isinstance(value, int | float) else value
 
     def at(self, score: float, epicanthus: float, hooding: float) -> float:

@@ -7,7 +7,7 @@ import trimesh
 
 from simeye.arrays import Array, singles
 from simeye.design.mount import ring_faces
-from simeye.eye import anatomy, lashes
+from simeye.eye import anatomy, lashes, lid_opening, skin_surface
 from simeye.eye.anatomy import Face, Lids
 from simeye.eye.compiled import kernel
 from simeye.eye.vectors import along, normalised, scale, sub, vec
@@ -67,8 +67,8 @@ def eyeball(eye: Eye, rings: int = 28, around: int = 48) -> trimesh.Trimesh:
 
 
 def caruncle(eye: Eye) -> trimesh.Trimesh:
-    ball = trimesh.creation.icosphere(2, eye.face.lid_radius - anatomy.CARUNCLE_RECESS)
-    return ball.apply_translation(anatomy.CARUNCLE_CENTRE)
+    ball = trimesh.creation.icosphere(2, eye.face.lid_radius - anatomy.CARUNCLE_RECESS_MM)
+    return ball.apply_translation(anatomy.CARUNCLE_CENTRE_MM)
 
 
 def lash_strands(eye: Eye, lids: Lids) -> trimesh.Trimesh:
@@ -107,7 +107,10 @@ def _patch(face: Face, inner: Array, rings: int, growth: float) -> Array:
 @kernel
 def _distances(left: Face, right: Face, points: Array) -> Array:
     return np.array(
-        [anatomy.skin_distance(left if p[0] > -left.half_ipd else right, vec(p)) for p in points]
+        [
+            skin_surface.skin_distance(left if p[0] > -left.half_ipd else right, vec(p))
+            for p in points
+        ]
     )
 
 
@@ -117,7 +120,7 @@ def _skin_points(face: Face, hub: Array, through: Array) -> Array:
     for i in range(len(through)):
         inward = normalised(sub(vec(hub), vec(through[i])))
         origin = along(vec(hub), inward, -130.0)
-        points[i] = along(origin, inward, anatomy.skin_hit(face, origin, inward, 60))
+        points[i] = along(origin, inward, skin_surface.skin_hit(face, origin, inward, 60))
     return points
 
 
@@ -126,13 +129,15 @@ def _margins(face: Face, globe_radius: float, lids: Array, circle: Array) -> Arr
     edges = np.empty((2, len(lids), circle.shape[1], 3), np.float32)
     for frame in range(len(lids)):
         for i in range(circle.shape[1]):
-            across = circle[0, i] * face.corner_half_span - anatomy.CORNER_SHIFT
-            upper, lower = anatomy.lid_edges(face, Lids(lids[frame, 0], lids[frame, 1]), across)
+            across = circle[0, i] * face.corner_half_span - lid_opening.CORNER_SHIFT_MM
+            upper, lower = lid_opening.lid_edges(face, Lids(lids[frame, 0], lids[frame, 1]), across)
             is_upper = circle[1, i] > 0.0
             up = max(upper, lower) if is_upper else lower
-            outer = anatomy.skin_at(face, across, up)
-            bevel = (anatomy.UPPER_BEVEL if is_upper else anatomy.LOWER_BEVEL) * circle[1, i]
-            on_globe = scale(anatomy.off_chart(across, up + bevel), globe_radius)
+            outer = lid_opening.skin_at(face, across, up)
+            bevel = (
+                lid_opening.UPPER_BEVEL_MM if is_upper else lid_opening.LOWER_BEVEL_MM
+            ) * circle[1, i]
+            on_globe = scale(lid_opening.off_chart(across, up + bevel), globe_radius)
             edges[0, frame, i] = outer
             # Past the globe's edge the margin runs down to the caruncle.
             edges[1, frame, i] = (

@@ -16,6 +16,7 @@ SIDES = (1, -1)  # the order of the eyes in every per-eye array: left, right
 BLINK_CLOSURE = 0.3  # frames with lids further shut than this are left out of scores
 BLINK_LOWER_LID_MM = 0.8  # how far the lower lid rises to meet the upper
 NOSE_PAD_MM = np.array([0.0, -2.0, 22.0])  # what the glasses turn about when they slip
+CLEARED_NOSE_MM, CLEARED_BROW_MM = 24.5, 7.0  # a more prominent one pushes the glasses out
 # How long each kind of variation takes to change, where a schedule has times. These are assumed.
 PACE_S = {"slip": 20.0, "ambient": 20.0, "drift": 20.0, "pupil": 3.0, "lids": 1.5, "fixation": 0.7}
 OVERHEAD = geometry.unit([0.0, 1.0, 0.6])
@@ -209,6 +210,6 @@ def lids(wearer: Wearer, pitch_deg: Array, closure: Array, noise_mm: Array) -> A
 def _fit_mm(wearer: Wearer, conditions: Conditions, rng: np.random.Generator) -> Array:
     """How the frame sits on this face: at random, and further out on a high nose or brow."""
     brow = max(wearer.left.face.brow_projection, wearer.right.face.brow_projection)
-    prominence = max(wearer.left.face.nose_root - 24.5, brow - 7.0, 0.0)
+    prominence = max(wearer.left.face.nose_root - CLEARED_NOSE_MM, brow - CLEARED_BROW_MM, 0.0)
     pushed = [0.0, 0.0, prominence * any(conditions.fit_mm)]
     return np.clip(rng.normal(size=3), -2, 2) * conditions.fit_mm + pushed

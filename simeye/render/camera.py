@@ -10,7 +10,8 @@ from simeye.design.conditions import Conditions
 from simeye.eye import states as eye_states
 from simeye.eye.states import States
 from simeye.eye.wearers import NOMINAL
-from simeye.render.radiance import Radiance, RayTracer
+from simeye.render.ray_tracer import RayTracer
+from simeye.render.renderer import Radiance, Renderer
 from simeye.render.sensor import SensorModel
 from simeye.render.view import View
 
@@ -18,7 +19,7 @@ CHUNK_SAMPLES = 600_000  # rendered at a time, so that the radiance stays in the
 _METERING_GAZES_DEG = [(0, 0), (-15, -10), (15, 10)]
 
 
-def make_renderer(name: str, view: View) -> RayTracer:
+def make_renderer(name: str, view: View) -> Renderer:
     if name == "pyrender":
         from simeye.render.rasteriser import Rasteriser
 

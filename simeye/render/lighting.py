@@ -1,13 +1,13 @@
 """Stages that light a block of samples and turn it into radiance.
 
 Light scatters under skin, so diffuse shading wraps a little past the terminator and shadows keep
-some light from the skin around them. Those two amounts are judged by eye against real frames.
+some light from the skin around them. Those two amounts come with the wearer's tissues.
 """
 
 import numpy as np
 
 from simeye.arrays import Array
-from simeye.eye import anatomy, cornea
+from simeye.eye import anatomy, cornea, lid_opening, skin_surface
 from simeye.eye.compiled import inline, single
 from simeye.eye.vectors import (
     Basis,
@@ -29,10 +29,11 @@ from simeye.render.block import BLOCK, footprint, gain, get, get3, put, put2, pu
 from simeye.render.obstacles import passing_share
 from simeye.render.scene import Lamp, Moment
 
-WRAP, BOUNCE = single((0.25, 0.22))
-BACKGROUND_ALBEDO, DARK_PUPIL_ALBEDO = single((0.25, 0.006))
-# The retina returns light toward its source: this albedo for a 4 mm pupil, within this angle.
-BRIGHT_PUPIL_ALBEDO, BRIGHT_PUPIL_RAD = single((0.75, 0.035))
+# How much of the ambient light reaches bare skin, and the eye however deep it lies behind the lids.
+SKY_SHARE, LEAST_EYE_SKY_SHARE = single((0.8, 0.12))
+# The face's shadow is tested this far toward the lamp, and is this many times sharper than that.
+SHADOW_TEST_MM, SHADOW_SHARPNESS, LID_SHADOW_SOFTNESS_MM = single((11.0, 4.5, 1.1))
+BRIGHT_PUPIL_AT_RADIUS_MM = single(2.0)  # the pupil for which its albedo is given
 INVERSE_PI = single(1 / np.pi)
 
 
@@ -49,27 +50,27 @@ def irradiance(lamp: Lamp, p: Vec) -> tuple[float, Vec]:
 @inline
 def face_shadow(face: anatomy.Face, lamp: Lamp, p: Vec, toward: Vec) -> float:
     """Brow, nose and cheek, from how closely the way to the lamp passes the skin at one point."""
-    reach = smaller(0.6 * dot(sub(lamp.position, p), toward) + 0.01, 11.0)
-    sharpness = 4.5 / reach
-    return edge(anatomy.skin_distance(face, along(p, toward, reach)) * sharpness)
+    reach = smaller(0.6 * dot(sub(lamp.position, p), toward) + 0.01, SHADOW_TEST_MM)
+    sharpness = SHADOW_SHARPNESS / reach
+    return edge(skin_surface.skin_distance(face, along(p, toward, reach)) * sharpness)
 
 
 @inline
 def _past_lids(now: Moment, across: float, up: float, softness: float) -> float:
-    upper, lower = anatomy.lid_edges(now.face, now.lids, across)
+    upper, lower = lid_opening.lid_edges(now.face, now.lids, across)
     return edge(smaller(upper - up, up - lower) / softness + 0.2)
 
 
 @inline
 def lid_shadow(now: Moment, p: Vec, toward: Vec, softness: float) -> float:
     """The share of the light along `toward` that the lids let reach a point of the eyeball."""
-    across, up = anatomy.chart(anatomy.lid_exit(now.face, p, toward))
+    across, up = lid_opening.chart(lid_opening.lid_exit(now.face, p, toward))
     return _past_lids(now, across, up, softness)
 
 
 @inline
-def _wrapped(cosine: float) -> float:
-    return saturate((cosine + WRAP) / (1.0 + WRAP))
+def _wrapped(cosine: float, wrap: float) -> float:
+    return saturate((cosine + wrap) / (1.0 + wrap))
 
 
 @inline
@@ -83,16 +84,16 @@ def _lobe(cosine: float, spread: float) -> float:
 def ambient_light(block: Array, now: Moment, sees_eye: bool) -> None:
     for i in range(BLOCK):
         normal, openness = get3(block, b.SKIN_NORMAL, i), get(block, b.SKIN_OPENNESS, i)
-        sky = now.ambient * (1.0 + dot(normal, now.ambient_from)) * 0.8
+        sky = now.ambient * (1.0 + dot(normal, now.ambient_from)) * SKY_SHARE
         put(block, b.SKIN_LIGHT, i, sky * openness)
-        put(block, b.SKIN_FILL, i, now.ambient * (1.0 - openness) * 0.8)
+        put(block, b.SKIN_FILL, i, now.ambient * (1.0 - openness) * SKY_SHARE)
         grazing = cornea.reflectance(0.25 - 0.75 * dot(normal, get3(block, b.RAY, i)))
         put(block, b.SKIN_SHEEN, i, sky * openness * grazing * get(block, b.SKIN_GLOSS, i) * 0.3)
     for i in range(BLOCK if sees_eye else 0):
         normal, ray = get3(block, b.EYE_NORMAL, i), get3(block, b.RAY, i)
         openness = get(block, b.EYE_OPENNESS, i)
-        sky = 0.8 + 0.5 * dot(normal, now.ambient_from)
-        put(block, b.EYE_LIGHT, i, now.ambient * sky * (0.12 + 0.88 * openness))
+        sky = SKY_SHARE + 0.5 * dot(normal, now.ambient_from)
+        put(block, b.EYE_LIGHT, i, now.ambient * sky * mix(LEAST_EYE_SKY_SHARE, 1.0, openness))
         cosine = -dot(normal, ray)
         mirrored = along(ray, normal, 2.0 * cosine)
         toward_light = larger(dot(mirrored, now.ambient_from) * 1.6, 0.0)
@@ -126,20 +127,21 @@ def shadow_lamp(block: Array, now: Moment, lamp: Lamp) -> None:
 
 
 @inline
-def light_skin(block: Array) -> None:
+def light_skin(block: Array, now: Moment) -> None:
     for i in range(BLOCK):
         normal = get3(block, b.SKIN_NORMAL, i)
         arriving, toward = get(block, b.ARRIVING, i), get3(block, b.TOWARD, i)
         cosine, lit = dot(normal, toward), arriving * get(block, b.UNSHADOWED, i)
-        gain(block, b.SKIN_LIGHT, i, lit * _wrapped(cosine))
+        gain(block, b.SKIN_LIGHT, i, lit * _wrapped(cosine, now.shading.wrap))
         gain(
             block,
             b.SKIN_FILL,
             i,
-            BOUNCE * mix(arriving, lit, 0.5) * (1.35 - get(block, b.SKIN_OPENNESS, i)),
+            now.shading.bounce * mix(arriving, lit, 0.5) * (1.35 - get(block, b.SKIN_OPENNESS, i)),
         )
         halfway = dot(normal, normalised(sub(toward, get3(block, b.RAY, i))))
-        sheen = 0.005 * _lobe(halfway, 0.1) * get(block, b.SKIN_GLOSS, i)
+        sheen = now.shading.sheen * _lobe(halfway, now.shading.sheen_spread)
+        sheen *= get(block, b.SKIN_GLOSS, i)
         gain(block, b.SKIN_SHEEN, i, lit * sheen * saturate(cosine * 4.0))
 
 
@@ -150,15 +152,20 @@ def light_eye(block: Array, now: Moment, lamp: Lamp) -> None:
     for i in range(BLOCK):
         p, toward = get3(block, b.EYE_POINT, i), get3(block, b.TOWARD, i)
         around = get(block, b.ARRIVING, i) * (0.25 + 0.75 * get(block, b.UNSHADOWED, i))
-        gain(block, b.EYE_LIGHT, i, BOUNCE * around * (0.5 + 0.25 * get(block, b.EYE_OPENNESS, i)))
-        put2(block, b.EYE_CHART, i, anatomy.chart(anatomy.lid_exit(now.face, p, toward)))
+        gain(
+            block,
+            b.EYE_LIGHT,
+            i,
+            now.shading.bounce * around * (0.5 + 0.25 * get(block, b.EYE_OPENNESS, i)),
+        )
+        put2(block, b.EYE_CHART, i, lid_opening.chart(lid_opening.lid_exit(now.face, p, toward)))
     for i in range(BLOCK):
         across, up, _ = get3(block, b.EYE_CHART, i)
         times(
             block,
             b.UNSHADOWED,
             i,
-            _past_lids(now, across, up, 1.1 + footprint(block, b.EYE_REACH, i)),
+            _past_lids(now, across, up, LID_SHADOW_SOFTNESS_MM + footprint(block, b.EYE_REACH, i)),
         )
     for i in range(BLOCK):
         normal, width = get3(block, b.EYE_NORMAL, i), footprint(block, b.EYE_REACH, i)
@@ -166,7 +173,7 @@ def light_eye(block: Array, now: Moment, lamp: Lamp) -> None:
         on_cornea, lit = get(block, b.ON_CORNEA, i), arriving * get(block, b.UNSHADOWED, i)
         # The cornea gathers oblique light onto the iris, which is flat.
         cosine = mix(dot(normal, toward), 0.25 + 0.75 * dot(now.eye[2], toward), on_cornea)
-        gain(block, b.EYE_LIGHT, i, lit * _wrapped(cosine))
+        gain(block, b.EYE_LIGHT, i, lit * _wrapped(cosine, now.shading.wrap))
         halfway = dot(normal, normalised(sub(toward, get3(block, b.RAY, i))))
         wet = 0.25 * cornea.NORMAL_REFLECTANCE * _lobe(halfway, 0.004 + 0.012 * width * width)
         gain(block, b.EYE_SHEEN, i, lit * wet * (1.0 - on_cornea))
@@ -177,10 +184,11 @@ def pupil_glow(now: Moment, lamp: Lamp) -> float:
     """The bright-pupil effect, as radiance times pi."""
     centre = scale(now.eye[2], now.eyeball.iris_offset)
     arriving, toward = irradiance(lamp, centre)
-    apart = length(sub(toward, normalised(sub(now.origin, centre)))) / BRIGHT_PUPIL_RAD
-    entering = saturate(dot(toward, now.eye[2])) * now.pupil_radius * now.pupil_radius * 0.25
+    apart = length(sub(toward, normalised(sub(now.origin, centre)))) / now.shading.bright_pupil_rad
+    size = now.pupil_radius / BRIGHT_PUPIL_AT_RADIUS_MM
+    entering = saturate(dot(toward, now.eye[2])) * size * size
     falloff = 1.0 / (1.0 + apart * apart)
-    return arriving * BRIGHT_PUPIL_ALBEDO * entering * falloff * falloff * falloff
+    return arriving * now.shading.bright_pupil * entering * falloff * falloff * falloff
 
 
 @inline
@@ -199,13 +207,14 @@ def compose(
             1.0 - hairy
         )
         out[i] = (
-            mix(BACKGROUND_ALBEDO * now.ambient, leaving, get(block, b.ON_FACE, i)) * INVERSE_PI
+            mix(now.shading.background * now.ambient, leaving, get(block, b.ON_FACE, i))
+            * INVERSE_PI
         )
     for i in range(BLOCK if sees_eye else 0):
         light = get(block, b.EYE_LIGHT, i)
         white = mix(sclera, flesh, get(block, b.SCLERA_FLUSH, i)) * get(block, b.SCLERA_TONE, i)
         coloured = mix(iris, inner_iris, get(block, b.IRIS_INNER, i)) * get(block, b.IRIS_TONE, i)
-        pupil = light * DARK_PUPIL_ALBEDO * mix(0.25, 4.0, now.infrared) + glow * flesh
+        pupil = light * now.shading.dark_pupil + glow * flesh
         inside = mix(coloured * light, pupil, get(block, b.IN_PUPIL, i))
         leaving = mix(white * light, inside, get(block, b.ON_CORNEA, i)) + get(
             block, b.EYE_SHEEN, i

@@ -15,20 +15,15 @@ from simeye.design.rig import Rig, assemble
 from simeye.eye import mesh
 from simeye.eye.anatomy import Lids
 from simeye.eye.states import SIDES, States, posed, socket_from_head
-from simeye.eye.wearers import TISSUES, Eye, Wearer
+from simeye.eye.wearers import TISSUES, Wearer
 from simeye.render import gl
-from simeye.render.radiance import RayTracer
+from simeye.render.ray_tracer import RayTracer
 from simeye.render.scene import LUMENS_PER_WATT, chart_lids
 from simeye.render.view import COLOUR_NM, Quality, View
 
 _STUDIO_DISTANCE_MM = 400.0
 _AROUND = 64  # vertices in a ring of skin, at the least detail
 _CAMERA_COLOUR, _LIGHT_COLOUR = (0, 114, 178, 255), (230, 120, 0, 255)
-
-
-class _Unlashed(RayTracer):
-    def lash_blocks(self, eye: Eye) -> Array:
-        return super().lash_blocks(eye)[:0]
 
 
 def _painted(
@@ -42,7 +37,8 @@ def _painted(
     focal, middle = side_px * _STUDIO_DISTANCE_MM / span_mm, (side_px - 1) / 2
     lens = Intrinsics((side_px, side_px), (focal, focal), (middle, middle))
     camera = replace(assemble(Layout(cameras=(spec,))).cameras[0], intrinsics=lens)
-    radiance = _Unlashed(View(camera, (), None, Quality(1, 0.02, True))).render(states).image[0]
+    view = View(camera, (), None, Quality(1, 0.02, True))
+    radiance = RayTracer(view, with_lashes=False).render(states).image[0]
     albedo = np.moveaxis(radiance, 0, -1) * np.pi * LUMENS_PER_WATT / (0.8 * states.ambient_lux[0])
     texture = Image.fromarray(np.uint8(255 * albedo.clip(0, 1) ** (1 / gl.GAMMA)))
 

@@ -1,7 +1,7 @@
 """The pyrender renderer: OpenGL draws the wearer's meshes, and the user's own.
 
 pyrender's shaders have no refraction, four lights at most and eight bits. So it finds the surfaces,
-and the ray tracer's stages shade them: lids, refracted iris, glints and shadows are written once.
+and `Shader` shades them.
 """
 
 from typing import Any
@@ -14,12 +14,14 @@ from simeye.arrays import Array, singles
 from simeye.design import geometry, mount
 from simeye.eye import mesh
 from simeye.eye.anatomy import MISS
+from simeye.eye.states import States
 from simeye.eye.wearers import Eye
 from simeye.render import gl
 from simeye.render.block import BLOCK
 from simeye.render.obstacles import SEAT_MM
-from simeye.render.radiance import FRAME_ALBEDO, RayTracer
-from simeye.render.scene import Scene
+from simeye.render.renderer import Radiance
+from simeye.render.scene import Scene, build_scene
+from simeye.render.shader import FRAME_ALBEDO, Shader, lights_on_frame
 from simeye.render.view import View
 
 MAX_TANGENT, MAX_SIDE_PX = 6.0, 4096
@@ -27,11 +29,12 @@ OVERSAMPLING = 1.0
 _EDGE_MM = 1.5  # neighbouring depths further apart than this are different surfaces
 
 
-class Rasteriser(RayTracer):
+class Rasteriser:
     """Draws through a pinhole that spans the view, and looks each real ray up in that picture."""
 
     def __init__(self, view: View) -> None:
-        super().__init__(view)
+        self.view = view
+        self._shader = Shader(view, self._frame_radiance)
         self._pyrender = gl.load()[0]
         self._tangents = np.clip(view.rays[..., :2] / view.rays[..., 2:], -MAX_TANGENT, MAX_TANGENT)
         self._span = float(np.abs(self._tangents).max()) * 1.04
@@ -39,7 +42,11 @@ class Rasteriser(RayTracer):
             min(2 * self._span * view.grid.focal_px[0] * OVERSAMPLING + 2, MAX_SIDE_PX)
         )
 
-    def hits(self, scene: Scene, eye: Eye) -> Array:
+    def render(self, states: States, *, with_parts: bool = False) -> Radiance:
+        scene, eye = build_scene(self.view, states), states.wearer.eye(self.view.camera.side)
+        return self._shader.shade(scene, eye, with_parts, self._hits(scene, eye))
+
+    def _hits(self, scene: Scene, eye: Eye) -> Array:
         cameras = np.tile(np.eye(4), (len(scene.lids), 1, 1))
         cameras[:, :3] = scene.socket_from_camera
         eyes = np.tile(np.eye(4), (len(cameras), 1, 1))
@@ -60,7 +67,7 @@ class Rasteriser(RayTracer):
                 hits[:, layer, : reach.shape[1]] = reach
         return hits
 
-    def frame_radiance(self) -> tuple[Array, Array]:
+    def _frame_radiance(self) -> tuple[Array, Array]:
         """The frame and housings in their own colours, one light at a time so that none is dropped."""
         view, pyrender = self.view, self._pyrender
         assert view.frame is not None
@@ -82,7 +89,7 @@ class Rasteriser(RayTracer):
         ambient = linear() / np.pi
         scene.ambient_light = np.zeros(3)
         lit = []
-        for light, (intensity, square) in zip(view.lights, self.lights_on_frame(), strict=True):
+        for light, (intensity, square) in zip(view.lights, lights_on_frame(view), strict=True):
             power = float(square.min()) * 2  # as bright as eight bits allow
             pose = trimesh.transformations.translation_matrix(light.position_mm)
             node = scene.add(pyrender.PointLight(intensity=power), pose=pose)

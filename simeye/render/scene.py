@@ -7,17 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simeye.arrays import Array
-from simeye.eye.anatomy import (
-    CHART_RADIUS,
-    LOWER_BEVEL,
-    Eyeball,
-    Face,
-    Lids,
-    skin_distance,
-    skin_gradient,
-)
+from simeye.arrays import Array, singles
+from simeye.design.population import Tissues
+from simeye.eye.anatomy import Eyeball, Face, Lids
 from simeye.eye.compiled import inline, single
+from simeye.eye.lid_opening import CHART_RADIUS_MM, LOWER_BEVEL_MM
+from simeye.eye.skin_surface import skin_distance, skin_gradient
 from simeye.eye.states import SIDES, States, socket_from_head
 from simeye.eye.vectors import Basis, Vec, columns, vec
 from simeye.render.view import View
@@ -25,11 +20,27 @@ from simeye.render.view import View
 LUMENS_PER_WATT = 250.0  # of white light, counting the visible band only
 SUN_DISTANCE_MM = 5000.0
 SUN_RADIUS_MM = 120.0  # a hazy sun, or a lamp
+MARGIN_LIFT_MM = 0.3  # of the lower lid's inner edge off the globe
+
+
+class Shading(NamedTuple):
+    """The figures of `Tissues` that hold for every channel, in the camera's band."""
+
+    dark_pupil: float
+    bright_pupil: float
+    bright_pupil_rad: float
+    background: float
+    wrap: float
+    bounce: float
+    sheen: float
+    sheen_spread: float
+    brow_cover: float
 
 
 class Scene(NamedTuple):
     face: Face
     eyeball: Eyeball
+    shading: Shading
     albedos: Array  # (channel, tissue)
     pattern: float
     infrared: float  # 1 or 0
@@ -47,6 +58,7 @@ class Moment(NamedTuple):
 
     face: Face
     eyeball: Eyeball
+    shading: Shading
     origin: Vec
     clearance: float  # of the camera from the skin
     away: Vec  # the direction in which that clearance grows
@@ -76,6 +88,7 @@ def moment_of(scene: Scene, frame: int) -> Moment:
     return Moment(
         scene.face,
         scene.eyeball,
+        scene.shading,
         origin,
         clearance,
         skin_gradient(scene.face, origin, clearance),
@@ -91,16 +104,27 @@ def moment_of(scene: Scene, frame: int) -> Moment:
 
 
 @inline
-def lamp_of(scene: Scene, frame: int, index: int) -> Lamp:
-    row = scene.lights[frame, index]
+def lamp_of(lights: Array, index: int) -> Lamp:
+    row = lights[index]
     return Lamp(vec(row), vec(row[3:]), row[6], row[7], row[8])
 
 
 def chart_lids(states: States, side: int) -> Array:
     """From the front, the upper lid's outer edge and the lower lid's inner edge bound the opening."""
     upper_mm, lower_mm = states.lids_mm[:, SIDES.index(side)].T
-    lower = lower_mm * CHART_RADIUS / (states.wearer.eye(side).eyeball.radius + 0.3) + LOWER_BEVEL
+    lower = (
+        lower_mm * CHART_RADIUS_MM / (states.wearer.eye(side).eyeball.radius + MARGIN_LIFT_MM)
+        + LOWER_BEVEL_MM
+    )
     return np.stack([lower + upper_mm - lower_mm, lower], axis=-1)
+
+
+def _shading(tissues: Tissues, infrared: bool) -> Shading:
+    figures = dict(tissues) | {
+        "dark_pupil": tissues.dark_pupil[infrared],
+        "bright_pupil_rad": tissues.bright_pupil_mrad / 1000,
+    }
+    return Shading(*singles([figures[key] for key in Shading._fields]))
 
 
 def build_scene(view: View, states: States) -> Scene:
@@ -136,6 +160,7 @@ def build_scene(view: View, states: States) -> Scene:
     return Scene(
         wearer.eye(side).face,
         wearer.eye(side).eyeball,
+        _shading(wearer.tissues, infrared),
         wearer.albedos(view.wavelengths_nm),
         single(wearer.pattern / 16),
         single(float(infrared)),

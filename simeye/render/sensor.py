@@ -16,7 +16,7 @@ from simeye.arrays import Array
 from simeye.design.sensor import native_intrinsics
 from simeye.eye.compiled import inline, kernel, single
 from simeye.eye.vectors import larger, smaller
-from simeye.render.radiance import Radiance
+from simeye.render.renderer import Radiance
 from simeye.render.view import View
 
 JOULE_NM = 1.98645e-16  # Planck's constant times the speed of light

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simeye.arrays import Array
-from simeye.eye import anatomy
+from simeye.eye import lid_opening, skin_surface
 from simeye.eye.compiled import inline
 from simeye.eye.vectors import (
     along,
@@ -78,7 +78,7 @@ def texture_skin(block: Array, now: Moment) -> None:
         line, _, line_slope = _sloped_noise(
             p[0] * 0.45 + seed + blotch * 0.2, contour * 4.0 + blotch * 0.35
         )
-        lines = _resolved(0.3, width) * saturate(1.1 - anatomy.lid_distance(face, p) * 0.35)
+        lines = _resolved(0.3, width) * saturate(1.1 - skin_surface.lid_distance(face, p) * 0.35)
 
         tilt_x = 0.045 * pore_x * pores + 0.04 * grain_x * grains
         tilt_y = (
@@ -158,7 +158,7 @@ def texture_eye(block: Array, now: Moment) -> None:
 
         # The tear film is rippled off the cornea, and climbs the lower lid in a meniscus.
         _, up, _, lower = get4(block, b.EYE_CHART, i)
-        to_lid = (up - lower + anatomy.LOWER_BEVEL - 0.1) * 3.6
+        to_lid = (up - lower + lid_opening.LOWER_BEVEL_MM - 0.1) * 3.6
         meniscus = bump(to_lid * to_lid) * _resolved(0.25, width)
         ripple = (0.03 + 0.06 * get(block, b.ON_CARUNCLE, i)) * (1.0 - get(block, b.ON_CORNEA, i))
         tilt = (

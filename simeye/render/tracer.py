@@ -1,13 +1,14 @@
-"""The ray tracer's kernel: every frame of a Scene, a block of rays at a time."""
+"""The kernel of both renderers: every frame of a Scene, a block of rays at a time."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from simeye.arrays import Array
-from simeye.eye.anatomy import lid_distance
-from simeye.eye.compiled import inline, kernel
+from simeye.eye.compiled import inline, kernel, single
+from simeye.eye.skin_surface import lid_distance
 from simeye.eye.vectors import Basis, columns, mix, normalised, out_of, scale, sub
+from simeye.eye.wearers import TISSUES
 from simeye.render import block as b
 from simeye.render import globe, lighting, overlays, skin, textures
 from simeye.render.block import BLOCK, get, get3, put
@@ -16,7 +17,9 @@ from simeye.render.scene import Moment, Scene, lamp_of, moment_of
 
 BACKGROUND, SKIN, LID, CARUNCLE, SCLERA, IRIS, PUPIL, LASHES, FRAME = range(9)
 PARTS = ("background", "skin", "lid", "caruncle", "sclera", "iris", "pupil", "lashes", "frame")
-_LASH_TISSUE = 6
+LASH_AMBIENT_PER_SR = single(0.2)
+_LASH_TISSUE = TISSUES.index("lash")
+_FURTHEST_HIT_MM, _LID_LABEL_MM = single((900.0, 1.0))
 
 
 class Sampling(NamedTuple):
@@ -48,79 +51,94 @@ def trace(
     renderer has found them; if it is empty, they are traced. `parts` (n, padded samples) is
     filled with indices into PARTS unless it is empty.
     """
+    height, width = sampling.height, sampling.width
     block = np.zeros(b.ROWS * BLOCK, np.float32)
-    height, width, lamps = sampling.height, sampling.width, scene.lights.shape[1]
     reach = np.empty(image.shape[2], np.float32)
     reach_grid = reach[: height * width].reshape(height, width)
-    hidden = np.empty((height + 2, width + 2), np.float32)
-    frame_cover, frame_reach = sampling.frame_cover, sampling.frame_reach
+    hidden = np.empty((height + 2, width + 2), np.float32)  # by lashes, with a border
     behind_frame = np.zeros(height * width, np.float32)
-    masks, mask_poses, shaded = sampling.masks
     same_strands = (sampling.lash_blocks[:, :BLOCK] == sampling.lash_blocks[:1, :BLOCK]).all()
     for frame in range(len(image)):
-        now = moment_of(scene, frame)
-        glow, on_lashes = 0.0, now.ambient * 0.2
-        for index in range(lamps):
-            lamp = lamp_of(scene, frame, index)
-            away = normalised(sub(scale(now.eye[2], now.eyeball.radius), lamp.position))
-            passing = passing_share(masks[index], _mask_basis(now, mask_poses[index]), away)
-            glow += passing * lighting.pupil_glow(now, lamp)
-            on_lashes += passing * overlays.lash_irradiance(now, lamp)
-            overlays.place_glint(now, sampling.lens, lamp, passing, glints[frame, index])
-
+        now, lights = moment_of(scene, frame), scene.lights[frame]
+        glow, on_lashes = _survey_lamps(now, lights, sampling, glints[frame])
         for number in range(len(sampling.ray_blocks)):
             span = slice(number * BLOCK, (number + 1) * BLOCK)
             skin.aim(block, now, sampling.ray_blocks[number])
             if len(hits):
-                globe.intersect(block, now)
-                _take_hits(block, hits[frame, 0, span], hits[frame, 1, span])
+                _take_hits(block, now, hits[frame, 0, span], hits[frame, 1, span])
             else:
                 skin.march(block, now, sampling.tolerance_mm, sampling.march_steps)
             sees_eye = _dress(block, now, sampling.detail, len(hits) == 0)
-            lighting.ambient_light(block, now, sees_eye)
-            for index in range(lamps):
-                lamp = lamp_of(scene, frame, index)
-                lighting.shadow_lamp(block, now, lamp)
-                if shaded[index]:
-                    basis = _mask_basis(now, mask_poses[index])
-                    lighting.mask_lamp(block, masks[index], basis)
-                lighting.light_skin(block)
-                if sees_eye:
-                    lighting.light_eye(block, now, lamp)
+            _light(block, now, lights, sampling.masks, sees_eye)
             for channel in range(image.shape[1]):
                 out = image[frame, channel, span]
                 lighting.compose(block, now, scene.albedos[channel], glow, out, sees_eye)
             _keep_reach(block, reach[span])
             if len(parts):
                 _label(block, now, parts[frame, span])
-
-        hidden[:] = 0.0
-        for number in range(len(sampling.lash_blocks)):
-            points = sampling.lash_blocks[number]
-            overlays.shade_lashes(
-                block,
-                now,
-                sampling.lens,
-                points,
-                reach_grid,
-                hidden,
-                number == 0 or not same_strands,
-            )
-        flat = hidden.ravel()
-        for i in range(len(flat)):
-            flat[i] = overlays.lash_cover(flat[i], sampling.lash_overlap)
-        for i in range(len(frame_cover)):
-            behind_frame[i] = frame_cover[i] if frame_reach[i] < reach[i] else 0.0
+        _cover_with_lashes(block, now, sampling, same_strands, reach_grid, hidden)
+        _cover_with_frame(sampling.frame_cover, sampling.frame_reach, reach, behind_frame)
         for channel in range(image.shape[1]):
-            radiance = on_lashes * scene.albedos[channel, _LASH_TISSUE]
-            _draw_lashes(hidden, radiance, image[frame, channel])
-            if len(frame_cover):
+            out = image[frame, channel]
+            _draw_lashes(hidden, on_lashes * scene.albedos[channel, _LASH_TISSUE], out)
+            if len(sampling.frame_cover):
                 lit, unlit = sampling.frame_lit[channel], sampling.frame_ambient[channel]
-                gains, out = scene.gains[frame], image[frame, channel]
-                _draw_frame(behind_frame, lit, gains, unlit, now.ambient, out)
+                _draw_frame(behind_frame, lit, scene.gains[frame], unlit, now.ambient, out)
         _dim_glints(hidden, behind_frame, glints[frame])
         if len(parts):
             _label_overlays(hidden, behind_frame, parts[frame])
+
+
+@inline
+def _survey_lamps(
+    now: Moment, lights: Array, sampling: Sampling, glints: Array
+) -> tuple[float, float]:
+    """Places each lamp's glint. Returns the bright pupil's glow, and the light on the lashes."""
+    masks, poses, _ = sampling.masks
+    glow, on_lashes = 0.0, now.ambient * LASH_AMBIENT_PER_SR
+    for index in range(len(lights)):
+        lamp = lamp_of(lights, index)
+        away = normalised(sub(scale(now.eye[2], now.eyeball.radius), lamp.position))
+        passing = passing_share(masks[index], _mask_basis(now, poses[index]), away)
+        glow += passing * lighting.pupil_glow(now, lamp)
+        on_lashes += passing * overlays.lash_irradiance(now, lamp)
+        overlays.place_glint(now, sampling.lens, lamp, passing, glints[index])
+    return glow, on_lashes
+
+
+@inline
+def _light(
+    block: Array, now: Moment, lights: Array, in_the_way: LightMasks, sees_eye: bool
+) -> None:
+    masks, poses, shaded = in_the_way
+    lighting.ambient_light(block, now, sees_eye)
+    for index in range(len(lights)):
+        lamp = lamp_of(lights, index)
+        lighting.shadow_lamp(block, now, lamp)
+        if shaded[index]:
+            lighting.mask_lamp(block, masks[index], _mask_basis(now, poses[index]))
+        lighting.light_skin(block, now)
+        if sees_eye:
+            lighting.light_eye(block, now, lamp)
+
+
+@inline
+def _cover_with_lashes(
+    block: Array, now: Moment, sampling: Sampling, same_strands: bool, reach: Array, hidden: Array
+) -> None:
+    hidden[:] = 0.0
+    for number in range(len(sampling.lash_blocks)):
+        points, new_roots = sampling.lash_blocks[number], number == 0 or not same_strands
+        overlays.shade_lashes(block, now, sampling.lens, points, reach, hidden, new_roots)
+    flat, overlap = hidden.ravel(), sampling.lash_overlap
+    for i in range(len(flat)):
+        flat[i] = overlays.lash_cover(flat[i], overlap)
+
+
+@inline
+def _cover_with_frame(cover: Array, frame_reach: Array, reach: Array, behind_frame: Array) -> None:
+    for i in range(len(cover)):
+        behind_frame[i] = cover[i] if frame_reach[i] < reach[i] else 0.0
 
 
 @inline
@@ -130,14 +148,21 @@ def _mask_basis(now: Moment, camera_from_light: Array) -> Basis:
 
 
 @inline
-def _take_hits(block: Array, skin: Array, eyeball: Array) -> None:
+def _take_hits(block: Array, now: Moment, skin: Array, eyeball: Array) -> None:
+    globe.intersect(block, now)
     for i in range(BLOCK):
         put(block, b.SKIN_REACH, i, skin[i])
-        put(block, b.EYE_REACH, i, eyeball[i] if eyeball[i] < 900.0 else get(block, b.EYE_REACH, i))
+        put(
+            block,
+            b.EYE_REACH,
+            i,
+            eyeball[i] if eyeball[i] < _FURTHEST_HIT_MM else get(block, b.EYE_REACH, i),
+        )
 
 
 @inline
 def _dress(block: Array, now: Moment, detail: bool, traced: bool) -> bool:
+    """Gives each sample its surface, normal and tissues. Returns whether any is of the eye."""
     skin.shape(block, now, 1.0 if traced else 0.0)
     skin.chart(block, now, b.SKIN_POINT, b.SKIN_CHART)
     skin.colour(block, now)
@@ -174,7 +199,7 @@ def _label(block: Array, now: Moment, parts: Array) -> None:
         if get(block, b.ON_FACE, i) < 0.5:
             parts[i] = BACKGROUND
         elif get(block, b.ON_EYE, i) < 0.5:
-            on_lid = lid_distance(now.face, get3(block, b.SKIN_POINT, i)) < 1.0
+            on_lid = lid_distance(now.face, get3(block, b.SKIN_POINT, i)) < _LID_LABEL_MM
             parts[i] = LID if on_lid or get(block, b.OPEN, i) > 0.5 else SKIN
         elif get(block, b.ON_CARUNCLE, i) > 0.5:
             parts[i] = CARUNCLE

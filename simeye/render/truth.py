@@ -10,7 +10,7 @@ from simeye.eye.compiled import kernel
 from simeye.eye.states import States
 from simeye.eye.vectors import columns, dot, into, length, out_of, sub, vec
 from simeye.render import tracer
-from simeye.render.radiance import Radiance
+from simeye.render.renderer import Radiance
 from simeye.render.scene import build_scene
 from simeye.render.view import View
 

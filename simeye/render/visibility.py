@@ -12,7 +12,7 @@ from simeye.design.rig import PlacedCamera, Placement
 from simeye.eye.states import States, posed
 from simeye.eye.wearers import NOMINAL
 from simeye.render import tracer
-from simeye.render.radiance import RayTracer
+from simeye.render.ray_tracer import RayTracer
 from simeye.render.view import Quality, View
 
 GAZES_DEG = ((0, 0), (-20, 0), (20, 0), (0, 15), (0, -15))

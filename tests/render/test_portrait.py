@@ -5,9 +5,10 @@ import cv2
 import numpy as np
 import trimesh
 
-from simeye import draw
+from simeye import Population, draw
 from simeye.eye import mesh
 from simeye.eye.wearers import draw_wearer
+from simeye.render.portrait import wearer_meshes
 
 
 def test_the_mesh_lies_on_the_surface_that_the_tracer_sees():
@@ -18,6 +19,18 @@ def test_the_mesh_lies_on_the_surface_that_the_tracer_sees():
         np.abs(mesh.clearance_mm(wearer, near_eye + np.array([wearer.half_ipd_mm, 0, 0]))).max()
         < 0.3
     )
+
+
+def test_unequal_halves_keep_their_own_eyeballs_and_meet_without_a_crack():
+    wearer = draw_wearer(0, "test", 0, Population.parse({"asymmetry": 2}, "test"))
+    meshes = wearer_meshes(wearer, 1)
+    assert abs(wearer.left.eyeball.radius - wearer.right.eyeball.radius) > 0.2
+    for name, eye in (("left", wearer.left), ("right", wearer.right)):
+        assert abs(meshes[f"{name}-eyeball"].extents[1] / 2 - eye.eyeball.radius) < 0.08
+    left, right = (meshes[f"{name}-skin"].vertices for name in ("left", "right"))
+    on_midline = np.abs(left[:, 0]) < 1e-3
+    assert on_midline.sum() > 5
+    np.testing.assert_allclose(left[on_midline], right[on_midline], atol=2e-3)
 
 
 def test_the_wearer_exports_as_a_glb_in_metres(tmp_path):

@@ -7,10 +7,10 @@ import pytest
 import trimesh
 from builders import BELOW, layout_of, some_states, view_of, write_cad
 
-from simeye import Conditions, evaluate
+from simeye import Conditions, Population, evaluate
 from simeye.design.rig import assemble
 from simeye.eye.states import posed
-from simeye.eye.wearers import NOMINAL
+from simeye.eye.wearers import NOMINAL, draw_wearer
 from simeye.render import tracer
 from simeye.render.camera import SimulatedCamera, make_renderer
 from simeye.render.truth import PUPIL_STATES, annotate
@@ -60,6 +60,38 @@ def test_a_twin_sees_the_mirror_image_of_the_mirrored_gaze(render):
         for camera, yaw in zip(rig.cameras, (15, -15), strict=True)
     )
     assert np.abs(left - right[..., ::-1]).mean() < 0.01 * left.mean()
+
+
+def test_each_twin_sees_its_own_eye_and_the_truth_follows(render):
+    other = draw_wearer(0, "test", 1, Population.parse({"face": {"eye_distance_mm": 63}}, "")).left
+    rig = assemble(layout_of(mirror=True, resolution_px=20))
+
+    def seen(left, right, index):
+        view = View.of(rig, rig.cameras[index])
+        states = posed(replace(NOMINAL, left=left, right=right))
+        radiance = render(view, states)
+        truth = annotate(view, states, radiance)
+        outlines = [truth[key] for key in ("lid_landmarks_px", "limbus_landmarks_px")]
+        return radiance.image[..., :: 1 - 2 * index], np.array(outlines)[..., 1]
+
+    left, right = (seen(NOMINAL.left, other, index) for index in (0, 1))
+    assert np.abs(left[0] - right[0]).mean() > 0.05 * left[0].mean()
+    for (image, outlines), eye in ((left, NOMINAL.left), (right, other)):
+        expected = seen(eye, eye, 0)
+        assert np.abs(image - expected[0]).mean() < 0.01 * image.mean()
+        np.testing.assert_allclose(outlines, expected[1], atol=0.01)
+
+
+def test_lights_rendered_apart_sum_to_both_together_and_zero_gain_is_dark(render):
+    lights = [{"position_mm": (36, -6, 45)}, {"position_mm": (28, -9, 44), "current_ma": 35}]
+    view = view_of((33, -8, 45), frame={"lenses": "uncoated"}, light=lights, fov_deg=70)
+    dark = posed(NOMINAL, [(0, 0)] * 4, ambient_lux=0, infrared_w_m2=0)
+    gains = np.array([[1, 0], [0, 1], [1, 1], [0, 0.0]])
+    radiance = render(view, replace(dark, light_gain=gains))
+    assert (radiance.parts == tracer.FRAME).any() and radiance.glints.shape[1] > len(lights)
+    for first, second, both, neither in (radiance.image, radiance.glints[..., 2]):
+        assert first.any() and second.any() and not neither.any()
+        np.testing.assert_allclose(first + second, both, rtol=1e-4, atol=1e-6)
 
 
 def test_light_adds_up_and_none_of_eight_is_dropped(render):

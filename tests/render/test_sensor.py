@@ -3,7 +3,7 @@ import pytest
 from builders import view_of
 
 from simeye import Sensor
-from simeye.render.radiance import Radiance
+from simeye.render.renderer import Radiance
 from simeye.render.sensor import SensorModel
 
 NANEYE = Sensor.load("naneye-2d").changed(row_noise_e=0.0)

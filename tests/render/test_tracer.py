@@ -13,7 +13,7 @@ from simeye.eye.states import posed
 from simeye.eye.wearers import NOMINAL
 from simeye.render import tracer
 from simeye.render.camera import SimulatedCamera
-from simeye.render.radiance import RayTracer
+from simeye.render.ray_tracer import RayTracer
 from simeye.render.sensor import SensorModel
 from simeye.render.truth import annotate
 from simeye.render.view import Quality, View
@@ -122,15 +122,3 @@ def test_a_twin_sees_the_mirror_image_whatever_its_crop_and_lens():
     rig = assemble(layout_of(mirror=True, **keys))
     left, right = (RayTracer(View.of(rig, c)).render(posed(NOMINAL)).image for c in rig.cameras)
     assert np.abs(left - right[..., ::-1]).mean() < 0.01 * left.mean()
-
-
-def test_lights_rendered_apart_sum_to_both_together_and_zero_gain_is_dark():
-    lights = [{"position_mm": (36, -6, 45)}, {"position_mm": (28, -9, 44), "current_ma": 35}]
-    view = view_of((33, -8, 45), frame={"lenses": "uncoated"}, light=lights, fov_deg=70)
-    dark = posed(NOMINAL, [(0, 0)] * 4, ambient_lux=0, infrared_w_m2=0)
-    gains = np.array([[1, 0], [0, 1], [1, 1], [0, 0.0]])
-    radiance = RayTracer(view).render(replace(dark, light_gain=gains), with_parts=True)
-    assert (radiance.parts == tracer.FRAME).any() and radiance.glints.shape[1] > len(lights)
-    for first, second, both, neither in (radiance.image, radiance.glints[..., 2]):
-        assert first.any() and second.any() and not neither.any()
-        np.testing.assert_allclose(first + second, both, rtol=1e-4, atol=1e-6)

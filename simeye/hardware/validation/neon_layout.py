@@ -14,7 +14,7 @@ from simeye.estimators.dark_pupil import pupil_centres
 from simeye.eye.states import SIDES, States, posed
 from simeye.eye.wearers import NOMINAL
 from simeye.hardware.validation.replica import thinned
-from simeye.render.radiance import RayTracer
+from simeye.render.ray_tracer import RayTracer
 from simeye.render.truth import annotate
 from simeye.render.view import View
 from simeye.sources.pupil.neon import read_calibration, read_neon

@@ -5,7 +5,7 @@ import pytest
 from simeye import Camera, InputError, Layout, Sensor
 from simeye.api.characterize import characterize
 from simeye.design.rig import assemble
-from simeye.render.radiance import Radiance
+from simeye.render.renderer import Radiance
 from simeye.render.sensor import SensorModel
 from simeye.render.view import View
 

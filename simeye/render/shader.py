@@ -1,7 +1,7 @@
-"""The ray-traced renderer: linear radiance for a camera's view of some States."""
+"""The shading that both renderers share: lids, the refracted iris, lashes, glints and shadows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -10,12 +10,12 @@ import numpy as np
 from simeye.arrays import Array, singles
 from simeye.eye import lashes
 from simeye.eye.compiled import single
-from simeye.eye.states import States
 from simeye.eye.wearers import Eye
 from simeye.render import tracer
 from simeye.render.block import BLOCK
 from simeye.render.overlays import GLINT_FIELDS
-from simeye.render.scene import Scene, build_scene
+from simeye.render.renderer import Radiance
+from simeye.render.scene import Scene
 from simeye.render.spectacles import lens_glints
 from simeye.render.view import View
 
@@ -27,30 +27,37 @@ MARCH_STEPS, CLOSE_MARCH_STEPS = 8, 32
 _NO_HITS = np.empty((0, 2, 0), np.float32)
 
 
+def lights_on_frame(view: View) -> Iterator[tuple[Array, Array]]:
+    """Per light and sample: its intensity toward the frame there, and the squared distance."""
+    pose = view.camera.mount_from_camera
+    assert view.obstacle is not None
+    points = pose[:3, 3] + (view.rays @ pose[:3, :3].T) * view.obstacle.reach_mm[..., None]
+    for light, share in zip(view.lights, view.light_shares, strict=True):
+        yield (
+            light.intensity_toward(points) * share,
+            ((points - light.position_mm) ** 2).sum(-1) + 1,
+        )
+
+
 @dataclass(frozen=True, eq=False)
-class Radiance:
-    """Glints are kept apart, because they saturate on a scale far below one sample."""
+class Shader:
+    view: View
+    # The frame under each LED (light, channel, height, width), and per W/m2 of ambient light.
+    # It is asked for once, and only if the frame is in view.
+    frame_radiance: Callable[[], tuple[Array, Array]]
+    with_lashes: bool = True
 
-    image: Array  # (n, channel, height, width), W/m2/sr on the view's sample grid
-    glints: Array  # (n, glint, GLINT_FIELDS)
-    parts: Array | None  # (n, height, width), indices into tracer.PARTS
-
-
-class RayTracer:
-    """Another renderer replaces `hits` and `frame_radiance`: the shading is written once."""
-
-    def __init__(self, view: View) -> None:
-        self.view = view
-
-    def render(self, states: States, *, with_parts: bool = False) -> Radiance:
-        scene, eye = build_scene(self.view, states), states.wearer.eye(self.view.camera.side)
-        sampling = self._sampling._replace(lash_blocks=self.lash_blocks(eye))
-        n, height, width = len(states), sampling.height, sampling.width
+    def shade(self, scene: Scene, eye: Eye, with_parts: bool, hits: Array = _NO_HITS) -> Radiance:
+        """`hits` holds the distances to the skin and the eyeball; without it they are traced."""
+        sampling = self._sampling
+        if self.with_lashes:
+            sampling = sampling._replace(lash_blocks=self._lashes(eye))
+        n, height, width = len(scene.lids), sampling.height, sampling.width
         padded = len(sampling.ray_blocks) * BLOCK
         image = np.empty((n, len(scene.albedos), padded), np.float32)
         glints = np.empty((n, scene.lights.shape[1], GLINT_FIELDS), np.float32)
         parts = np.empty((n if with_parts else 0, padded), np.uint8)
-        tracer.trace(scene, sampling, self.hits(scene, eye), image, glints, parts)
+        tracer.trace(scene, sampling, hits, image, glints, parts)
         steady, lights = self._lens_glints
         mirrored = np.tile(steady, (n, 1, 1))
         mirrored[..., 2] *= scene.gains[:, lights]
@@ -59,31 +66,6 @@ class RayTracer:
             np.concatenate([glints, mirrored], axis=1),
             parts[:, : height * width].reshape(n, height, width) if with_parts else None,
         )
-
-    def hits(self, scene: Scene, eye: Eye) -> Array:
-        """Distances to the skin and the eyeball, or nothing to have them traced."""
-        return _NO_HITS
-
-    def frame_radiance(self) -> tuple[Array, Array]:
-        """The frame under each LED (light, channel, height, width), and per W/m2 of ambient light.
-
-        Here it is a matte silhouette that catches half of each light.
-        """
-        shape = (len(self.view.wavelengths_nm), *self.view.rays.shape[:2])
-        matte = np.full(shape, FRAME_ALBEDO / np.pi)
-        lit = [matte * 0.5 * intensity / square for intensity, square in self.lights_on_frame()]
-        return np.reshape(lit, (len(lit), *shape)), matte
-
-    def lights_on_frame(self) -> Iterator[tuple[Array, Array]]:
-        """Per light and sample: its intensity toward the frame there, and the squared distance."""
-        view, pose = self.view, self.view.camera.mount_from_camera
-        assert view.obstacle is not None
-        points = pose[:3, 3] + (view.rays @ pose[:3, :3].T) * view.obstacle.reach_mm[..., None]
-        for light, share in zip(view.lights, view.light_shares, strict=True):
-            yield (
-                light.intensity_toward(points) * share,
-                ((points - light.position_mm) ** 2).sum(-1) + 1,
-            )
 
     @cached_property
     def _lens_glints(self) -> tuple[Array, Array]:
@@ -102,7 +84,7 @@ class RayTracer:
             ambient = singles(matte.reshape(len(matte), -1))
         return tracer.Sampling(
             view.ray_blocks.reshape(-1, 4 * BLOCK),
-            np.empty((0, 0), np.float32),
+            np.empty((0, lashes.ROWS * BLOCK), np.float32),
             single(0.0 if view.quality.detail else LASH_OVERLAP),
             view.projection,
             height,
@@ -117,7 +99,7 @@ class RayTracer:
             ambient,
         )
 
-    def lash_blocks(self, eye: Eye) -> Array:
+    def _lashes(self, eye: Eye) -> Array:
         sample_mm, quality = self.view.sample_mm, self.view.quality
         if quality.detail:
             abreast = min(math.ceil(lashes.ROOT_THICKNESS_MM / sample_mm), 8)
