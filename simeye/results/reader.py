@@ -1,11 +1,9 @@
-"""Reading a study's store while it may still be written, without taking any lock."""
+"""Reading a study's store while it may still be written."""
 
-import math
 import sqlite3
 import threading
-import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -21,10 +19,6 @@ from simeye.results.records import Design, Summary, Trial
 from simeye.results.store import STORE_FILE, Store
 from simeye.sources.simulator import CHOOSING, REPORTING
 
-ROWS_A_READ = 500  # few enough to fit between two commits of a busy writer
-ATTEMPTS, PAUSE_S = 40, 0.005
-ABANDONED_S = 30  # an older journal was left by a killed run
-_CHANGE_COUNTER = slice(24, 28)  # of SQLite's file header
 _TRIAL = TypeAdapter(Trial)
 T = TypeVar("T")
 
@@ -87,7 +81,7 @@ class Snapshot:
 
 
 class StudyReader:
-    """Each look parses only the trials that are new. Nothing in the folder is written or locked."""
+    """Each look parses only the trials that are new. It never writes to the store."""
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / STORE_FILE
@@ -98,32 +92,36 @@ class StudyReader:
     def look(self) -> Snapshot:
         """The same object as last time, if nothing has changed."""
         with self._one_at_a_time:
-            state = None
             try:
-                summary = self._path.with_name(SUMMARY_FILE)
+                summary, progress = self._path.with_name(SUMMARY_FILE), self._read(self._progress)
                 finished = summary.exists()
-                state = (self._stamp(), finished and summary.stat().st_mtime_ns)
+                state = (progress, finished and summary.stat().st_mtime_ns)
                 if state != self._seen:
-                    self._latest, self._seen = self._caught_up(self._latest, finished), state
+                    self._latest, self._seen = self._caught_up(*progress, finished), state
             except (OSError, sqlite3.Error) as error:
-                if state and not isinstance(error, OSError) and not self._undisturbed(state[0]):
-                    return self._latest  # the writer never paused; the next look catches up
                 raise InputError(f"{self._path}: cannot be read as a study ({error}).") from None
             return self._latest
 
     def scores(self, stage: str) -> dict[int, Score]:
         return self._read(lambda db: Store(self._path.parent, db).scores(stage))
 
-    def _caught_up(self, old: Snapshot, finished: bool) -> Snapshot:
-        folder = old.folder
-        if self._rows("SELECT count(*) FROM sqlite_master WHERE name = 'scores'") == [(0,)]:
-            return Snapshot(folder)  # a run that is still creating its tables
-        facts = self._read(lambda db: Store(folder, db).facts())
-        [(stored,)] = self._rows("SELECT count(*) FROM trials")
+    def _progress(self, db: sqlite3.Connection) -> tuple[dict[str, Any], int, dict[str, int]]:
+        """The facts, and how many trials and scores of each stage there are."""
+        if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'scores'").fetchall():
+            return {}, 0, {}  # a run that is still creating its tables
+        [(trials,)] = db.execute("SELECT count(*) FROM trials")
+        stages = dict(db.execute("SELECT stage, count(*) FROM scores GROUP BY stage"))
+        return Store(self._path.parent, db).facts(), trials, stages
+
+    def _caught_up(
+        self, facts: dict[str, Any], stored: int, stages: dict[str, int], finished: bool
+    ) -> Snapshot:
+        old, folder = self._latest, self._latest.folder
+        if not (facts or stored):
+            return Snapshot(folder)
         if facts.get("identity") != old.facts.get("identity") or stored < len(old.trials):
             old = Snapshot(folder)  # the folder was emptied and used again
         # Scores come before trials, so that every score's trial is there.
-        stages = dict(self._rows("SELECT stage, count(*) FROM scores GROUP BY stage"))
         reported = old.reported
         if finished or stages.get(REPORTING, 0) != len(reported):
             reported = self.scores(REPORTING)
@@ -136,6 +134,8 @@ class StudyReader:
         else:
             summary = None
         changed_s = self._path.stat().st_mtime
+        with suppress(FileNotFoundError):  # a run's commits go to its log first
+            changed_s = max(changed_s, Path(f"{self._path}-wal").stat().st_mtime)
         return Snapshot(
             folder, facts, trials, stages.get(CHOOSING, 0), reported, summary, changed_s
         )
@@ -144,53 +144,16 @@ class StudyReader:
         """Trials arrive out of order, so reading starts at the first one that is missing."""
         trials = dict(known)
         start = next(number for number in count() if number not in known)
-        query = "SELECT number, trial FROM trials WHERE number >= ? ORDER BY number LIMIT ?"
-        while rows := self._rows(query, start, ROWS_A_READ):
-            for number, text in rows:
-                if number not in trials:
-                    try:
-                        trials[number] = _TRIAL.validate_json(text)
-                    except ValueError:
-                        raise InputError(f"{self._path}: trial {number} is damaged.") from None
-            start = rows[-1][0] + 1
+        query = "SELECT number, trial FROM trials WHERE number >= ?"
+        for number, text in self._read(lambda db: db.execute(query, (start,)).fetchall()):
+            if number not in trials:
+                try:
+                    trials[number] = _TRIAL.validate_json(text)
+                except ValueError:
+                    raise InputError(f"{self._path}: trial {number} is damaged.") from None
         return dict(sorted(trials.items()))
 
-    def _rows(self, query: str, *values: int) -> list[Any]:
-        return self._read(lambda db: db.execute(query, values).fetchall())
-
     def _read(self, query: Callable[[sqlite3.Connection], T]) -> T:
-        """An ordinary reader's lock would make the writer wait, so this one takes none.
-
-        It reads again if a commit overlapped the read. If one outlasts every attempt, the last read
-        stands: rows are only ever added, and any that it misses are found by the next look.
-        """
-        address = f"{self._path.resolve().as_uri()}?mode=ro&immutable=1"
-
-        def attempt() -> T:
-            with closing(sqlite3.connect(address, uri=True)) as connection:
-                return query(connection)
-
-        for _ in range(ATTEMPTS):
-            before = self._stamp()
-            try:
-                result = attempt()
-                if self._undisturbed(before):
-                    return result
-            except Exception:  # a torn page can fail in any of the decoders
-                if self._undisturbed(before):
-                    raise
-            time.sleep(PAUSE_S)
-        return attempt()
-
-    def _stamp(self) -> tuple[bytes, int, bool]:
-        """The number of commits, the time of the last, and whether one is under way."""
-        with self._path.open("rb") as file:
-            commits = file.read(_CHANGE_COUNTER.stop)[_CHANGE_COUNTER]
-        try:
-            begun_s = self._path.with_name(f"{STORE_FILE}-journal").stat().st_mtime
-        except FileNotFoundError:
-            begun_s = -math.inf
-        return commits, self._path.stat().st_mtime_ns, time.time() - begun_s < ABANDONED_S
-
-    def _undisturbed(self, before: tuple[bytes, int, bool]) -> bool:
-        return not before[2] and self._stamp() == before
+        """No connection is kept, since a run can start and end its log only while there is none."""
+        with closing(sqlite3.connect(f"{self._path.resolve().as_uri()}?mode=ro", uri=True)) as db:
+            return query(db)

@@ -3,8 +3,9 @@
 import io
 import json
 import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ from simeye.evaluation.scoring import Frames, Score
 from simeye.results.records import Trial
 
 STORE_FILE, LOCK_FILE = "results.sqlite", ".lock"
+APPLICATION_ID = int.from_bytes(b"seye")  # in SQLite's header; older stores have 0
+LAST_READ_S = 2.0  # that a run waits, as it ends, for a read in progress
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS trials (number INTEGER PRIMARY KEY, trial TEXT NOT NULL);
@@ -62,7 +65,7 @@ class Store:
         scores = {}
         for number, text, blob in self._db.execute(
             "SELECT number, score, frames FROM scores WHERE stage = ?", (stage,)
-        ):
+        ).fetchall():  # at once, so that no lock is held while they are decoded
             parts = {
                 name: _SCORE_PARTS[name].validate_python(value)
                 for name, value in json.loads(text).items()
@@ -91,14 +94,41 @@ def _is_free_or_ours(folder: Path) -> bool:
     if STORE_FILE not in names:
         return not names
     try:
-        with closing(sqlite3.connect(f"{(folder / STORE_FILE).as_uri()}?mode=rw", uri=True)) as db:
+        # Any other way of opening it may replay that program's log, or leave files beside it.
+        address = f"{(folder / STORE_FILE).as_uri()}?mode=ro&immutable=1"
+        with closing(sqlite3.connect(address, uri=True)) as db:
+            db.execute("PRAGMA writable_schema = ON")  # reads a header that a kill left ahead
+            if db.execute("PRAGMA application_id").fetchone() == (APPLICATION_ID,):
+                return True
             tables = {name for (name,) in db.execute(_TABLES)}
             if tables == {"facts", "trials", "scores"} and db.execute(_IDENTITY).fetchall():
                 return True
     except sqlite3.Error:
         return False
     # A run that was stopped before it recorded its study has written nothing else.
-    return tables <= {"facts", "trials", "scores"} and all(n.startswith(STORE_FILE) for n in names)
+    return tables <= {"facts", "trials", "scores"} and names <= {
+        STORE_FILE,
+        f"{STORE_FILE}-journal",
+    }
+
+
+def _into_one_file(connection: sqlite3.Connection) -> None:
+    """Ends the log, so that the store opens from a read-only folder and needs no side files.
+
+    That takes a moment with no reader, for which SQLite does not wait by itself. If none comes,
+    or the disk is full, the log stays, with nothing lost, until the next run ends.
+    """
+    deadline = time.monotonic() + LAST_READ_S
+    with suppress(sqlite3.Error):
+        connection.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(PASSIVE);")
+        while time.monotonic() < deadline:
+            try:
+                connection.execute("PRAGMA journal_mode = DELETE").fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise
+                time.sleep(0.002)
 
 
 @contextmanager
@@ -113,8 +143,15 @@ def open_store(folder: Path) -> Iterator[Store]:
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / LOCK_FILE, timeout=0), closing(sqlite3.connect(path)) as connection:
+            if not connection.execute(_TABLES).fetchall():
+                connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             connection.executescript(_SCHEMA)
-            yield Store(folder, connection)
+            # With a write-ahead log, readers and the writer never wait for each other.
+            connection.execute("PRAGMA journal_mode = WAL").fetchall()
+            try:
+                yield Store(folder, connection)
+            finally:
+                _into_one_file(connection)
     except Timeout:
         raise InputError(
             f"{folder}: another run is using this folder. Wait for it to end."

@@ -6,7 +6,6 @@ full, damaged or read-only costs time and never changes a result.
 
 import hashlib
 import os
-import sys
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +18,7 @@ from typing import TypeAlias
 import av
 import cv2
 import numpy as np
+from platformdirs import user_cache_path
 
 from simeye.arrays import Array
 from simeye.dataset.images import Batch, Pane, Reduced
@@ -30,11 +30,13 @@ SUFFIX = ".simeye-cache"
 Chunk: TypeAlias = tuple[Array, ...]
 
 
+def root() -> Path:
+    """Each of simeye's caches has a folder of its own here."""
+    return Path(os.environ.get("SIMEYE_CACHE") or user_cache_path("simeye", appauthor=False))
+
+
 def folder() -> Path:
-    if chosen := os.environ.get("SIMEYE_CACHE"):
-        return Path(chosen) / "captures"
-    usual = {"win32": "AppData/Local", "darwin": "Library/Caches"}.get(sys.platform, ".cache")
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / usual) / "simeye" / "captures"
+    return root() / "captures"
 
 
 def stamp(file: Path) -> tuple[int, ...] | None:

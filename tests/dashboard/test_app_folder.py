@@ -2,8 +2,6 @@
 
 import shutil
 import socket
-import sqlite3
-from contextlib import closing
 
 import pytest
 from builders import layout_of, tiny_study, write_cad
@@ -155,21 +153,6 @@ def test_the_reader_catches_up_with_trials_that_arrive_out_of_order(root):
         for number in (3, 1):
             store.add_trial(trial(number))
         assert (list(first.trials), list(reader.look().trials)) == ([0, 2], [0, 1, 2, 3])
-
-
-def test_a_read_in_progress_never_blocks_a_commit_and_is_repeated_after_one(root):
-    with open_store(root) as store:
-        for number in range(3):
-            store.add_trial(trial(number))
-
-    def interrupted(connection):
-        rows = connection.execute("SELECT number FROM trials")
-        numbers = [rows.fetchone()]
-        with closing(sqlite3.connect(root / STORE_FILE, timeout=0)) as writer, writer:
-            writer.execute("INSERT OR IGNORE INTO trials VALUES (3, '')")
-        return numbers + rows.fetchall()
-
-    assert StudyReader(root)._read(interrupted) == [(0,), (1,), (2,), (3,)]
 
 
 def test_a_damaged_store_is_one_clear_message(root):
