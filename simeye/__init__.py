@@ -19,10 +19,10 @@ if TYPE_CHECKING:  # the one list of public names: type checkers read it, and so
     from simeye.api.render import render_dataset as render_dataset
     from simeye.api.run import run as run
     from simeye.api.stress import stress as stress
+    from simeye.api.torch_dataset import TorchDataset as TorchDataset
     from simeye.api.train import train as train
     from simeye.api.validate import rank as rank
     from simeye.api.validate import validate as validate
-    from simeye.dataset.torch_view import TorchDataset as TorchDataset
     from simeye.design.conditions import Conditions as Conditions
     from simeye.design.frame import Frame as Frame
     from simeye.design.layout import Camera as Camera

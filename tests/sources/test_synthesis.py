@@ -1,4 +1,5 @@
 import json
+from operator import itemgetter
 
 import cv2
 import numpy as np
@@ -38,7 +39,7 @@ def test_shards_and_the_plain_capture_hold_the_same_data(rendered):
 
 
 def test_it_loads_into_pytorch_with_masks_that_match_the_ellipses(rendered):
-    data = TorchDataset(rendered[0] / "shards")
+    data = TorchDataset(rendered[0] / "shards", blinks=True)
     batch = next(iter(torch.utils.data.DataLoader(data, batch_size=len(data))))
     assert batch["eye/image"].shape == (60, 1, 48, 48)
     pupil, clear = data.manifest["mask_parts"].index("pupil"), batch["eye/pupil_seen_share"] == 1
@@ -52,6 +53,39 @@ def test_it_loads_into_pytorch_with_masks_that_match_the_ellipses(rendered):
     assert rendered[1].pupil["eye"]["seen"] == pytest.approx(
         (batch["eye/pupil_state"] == 0).float().mean()
     )
+
+
+def test_a_split_has_its_own_wearings_and_no_blinks(tmp_path):
+    folder = render_dataset(layout_of(), tmp_path, subjects=1, frames=200).folder
+    whole = open_dataset(folder)
+    assert not whole.usable.all()
+    for split, rows in (("train", ~whole.held_out), ("test", whole.held_out), (None, True)):
+        labels = torch.stack(list(TorchDataset(folder, split, transform=itemgetter("labels"))))
+        assert labels.dtype == torch.float32
+        np.testing.assert_allclose(labels, whole.labels[rows & whole.usable], atol=1e-5)
+    with pytest.raises(InputError, match="split is 'train', 'test' or None"):
+        TorchDataset(folder, "validation")
+
+
+def test_workers_render_the_folders_items_on_the_fly_and_share_them(rendered, monkeypatch):
+    monkeypatch.setattr(synthesis, "PIECE_FRAMES", 8)
+    stored = TorchDataset(rendered[0] / "shards", "train")
+    live = TorchDataset.simulated(layout_of(mirror=True), "train", **KEYS)
+    order = np.random.default_rng(0).permutation(len(stored)).tolist()
+    batches = list(torch.utils.data.DataLoader(live, 16, sampler=order, num_workers=1))
+    monkeypatch.delattr(synthesis.Synthesis, "piece")  # a later epoch renders nothing
+    batches.append(torch.utils.data.default_collate(list(live)))
+    for batch, rows in ((batches[0], order[:16]), (batches[-1], range(len(stored)))):
+        expected = torch.utils.data.default_collate([stored[row] for row in rows])
+        for key in ("subject", "left_out"):
+            assert batch.pop(key) == expected.pop(key)
+        torch.testing.assert_close(batch, expected, rtol=0, atol=0, equal_nan=True)
+
+
+def test_frames_that_would_not_fit_in_memory_are_refused(monkeypatch):
+    monkeypatch.setattr("simeye.api.torch_dataset.MEMORY_SHARE", 0)
+    with pytest.raises(InputError, match="Write them with render_dataset"):
+        TorchDataset.simulated(layout_of(), subjects=1, frames=30)
 
 
 def test_there_is_a_contact_sheet_and_nothing_is_overwritten(rendered):
