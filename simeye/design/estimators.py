@@ -8,7 +8,16 @@ from pydantic import AfterValidator
 
 from simeye.design.files import AnyCase, suggestion
 
-NEAR_EYE = ("auto", "network", "kernel-ridge", "invisibleeye", "knn", "pupil", "pupil-7")
+NEAR_EYE = (
+    "auto",
+    "network",
+    "convolutional",
+    "kernel-ridge",
+    "invisibleeye",
+    "knn",
+    "pupil",
+    "pupil-7",
+)
 FEATURES = ("intensity", "log", "lbp", "hog", "mhog")
 REGRESSORS = ("knn", "forest", "gp", "svr")
 # Each variant of the TabletGaze pipeline: its feature, its regressor, and whether the regressor

@@ -8,7 +8,8 @@ from simeye.estimators.base import Estimator
 
 _CLASSES = {
     "auto": ("auto", "Auto"),
-    "network": ("networks", "FastNetwork"),
+    "network": ("auto", "SizedNetwork"),
+    "convolutional": ("convolutional", "Convolutional"),
     "invisibleeye": ("networks", "InvisibleEye"),
     "kernel-ridge": ("kernel_ridge", "KernelRidge"),
     "knn": ("neighbours", "Neighbours"),

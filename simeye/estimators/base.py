@@ -1,6 +1,7 @@
 """What every estimator does, and the scaling of pixels that they share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
@@ -11,7 +12,23 @@ from simeye.dataset.dataset import Dataset
 from simeye.errors import InputError
 
 LOG_FLOOR = 0.01  # of the converter's range, so that black stays finite
+# Whitening stops at this share of the mean variance, below which a component is mostly noise.
+WHITENING_FLOOR, MOST_COMPONENTS = 0.3, 128
+CHUNK_ROWS = 1024  # predicted at a time, which keeps a network's layers in the processor's cache
 State: TypeAlias = dict[str, Array]
+Progress: TypeAlias = Callable[[int, int], None]  # takes the work done, and the total
+
+
+def unreported(done: int, total: int) -> None:
+    """The `Progress` that nobody watches."""
+
+
+@dataclass(frozen=True)
+class Formula:
+    """An estimator as a function of one moment's pixels: see `PixelRegressor`."""
+
+    pooled_px: Callable[[tuple[int, int]], tuple[int, int]]
+    from_pixels: Callable[[Array], Array]
 
 
 class Estimator(ABC):
@@ -39,6 +56,21 @@ class Estimator(ABC):
     def predict(self, data: Dataset) -> Array:
         """Labels (n, 2); NaN where the estimator abstains."""
 
+    @property
+    def formula(self) -> Formula | None:
+        """None if, once fitted, it still has to search each frame, or is not known to be a formula."""
+        return None
+
+    @property
+    def multiply_adds(self) -> int | None:
+        """In the matrix products of one frame's estimate, after any pooling. None if unknown."""
+        return None
+
+    @property
+    def bytes(self) -> int | None:
+        """Of the weights that one frame's estimate reads, unquantised. None if unknown."""
+        return None
+
     def state(self) -> State:
         """All that `predict` needs after `fit`, as arrays of numbers or text, to be saved."""
         raise InputError(f"A {self.name} model cannot be saved. Choose another --estimator.")
@@ -60,6 +92,28 @@ class PixelRegressor(Estimator):
     def from_pixels(self, pixels: Array) -> Array:
         """What `predict` gives, from (n, pixels), in the NumPy that `onnx_graph` can trace."""
 
+    @property
+    def formula(self) -> Formula:
+        return Formula(self.pooled_px, self.from_pixels)
+
+
+def in_chunks(function: Callable[[Array], Array], rows: Array) -> Array:
+    return np.vstack([function(part) for part in np.array_split(rows, len(rows) // CHUNK_ROWS + 1)])
+
+
+def prefixed(prefix: str, state: State) -> State:
+    """A part's state, to be saved inside another's."""
+    return {f"{prefix}/{key}": value for key, value in state.items()}
+
+
+def unprefixed(prefix: str, state: State) -> State:
+    start = f"{prefix}/"
+    return {key.removeprefix(start): value for key, value in state.items() if key.startswith(start)}
+
+
+def log_of(pixels: Array) -> Array:
+    return np.log(np.maximum(pixels, 0) + LOG_FLOOR)
+
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
@@ -80,7 +134,7 @@ class Scaling:
 
     def __call__(self, values: Array) -> Array:
         if self.logarithmic:
-            values = np.log(np.maximum(values, 0) + LOG_FLOOR)
+            values = log_of(values)
         return (values - self.mean) / self.scale
 
     def undo(self, scaled: Array) -> Array:
@@ -93,3 +147,35 @@ class Scaling:
     def restore(cls, state: State, name: str) -> Self:
         scale, logarithmic = state[f"{name}.scale"], state[f"{name}.logarithmic"]
         return cls(state[f"{name}.mean"], float(scale), bool(logarithmic))
+
+
+@dataclass(frozen=True, eq=False)
+class Whitening:
+    """The largest principal components, brought near to one spread, for a mean square of one."""
+
+    mean: Array
+    matrix: Array
+
+    @classmethod
+    def of(cls, values: Array, weights: Array | float = 1.0) -> Self:
+        """`weights` scales each column first."""
+        mean = values.mean(axis=0, dtype=float).astype(np.float32)
+        if not values.shape[1]:
+            return cls(mean, np.zeros((0, 0), np.float32))
+        sample = (values[:: len(values) // 20_000 + 1] - mean).astype(float) * weights
+        variances, axes = np.linalg.eigh(sample.T @ sample / len(sample))
+        floor = WHITENING_FLOOR * variances.mean() + 1e-12
+        variances, axes = variances[-MOST_COMPONENTS:].clip(0), axes[:, -MOST_COMPONENTS:]
+        kept = max(np.mean(variances / (variances + floor)), 1e-3)
+        matrix = (axes.T * weights).T / np.sqrt((variances + floor) * kept)
+        return cls(mean, matrix.astype(np.float32))
+
+    def __call__(self, values: Array) -> Array:
+        return (values - self.mean) @ self.matrix
+
+    def state(self, name: str) -> State:
+        return {f"{name}.mean": self.mean, f"{name}.matrix": self.matrix}
+
+    @classmethod
+    def restore(cls, state: State, name: str) -> Self:
+        return cls(state[f"{name}.mean"], state[f"{name}.matrix"])

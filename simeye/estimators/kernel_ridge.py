@@ -5,7 +5,7 @@ frames. One Gram matrix then serves every inner fold and every penalty.
 """
 
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass
 from functools import cache, cached_property
 from typing import Self
 
@@ -14,9 +14,9 @@ from scipy.linalg import cholesky, lapack, solve_triangular
 
 from simeye.arrays import Array, stream
 from simeye.dataset.dataset import Dataset
-from simeye.dataset.images import Reduced
 from simeye.dataset.splits import grouped_masks
 from simeye.estimators.base import PixelRegressor, Scaling, State
+from simeye.estimators.cameras import at_most, pooled_to
 
 WIDTHS = (0.004, 0.012, 0.04, 0.12, 0.4, 1.2)  # gamma, on mean squared pixel differences
 # Fine pixels change abruptly under slippage, which suits a kernel badly, so pooling is tuned too.
@@ -101,10 +101,18 @@ class KernelRidge(PixelRegressor):
         return np.vstack([self.from_pixels(chunk) for chunk in chunks])
 
     def pooled_px(self, size_px: tuple[int, int]) -> tuple[int, int]:
-        return _at_most(size_px, self.setting.side_px)
+        return at_most(size_px, self.setting.side_px)
 
     def from_pixels(self, pixels: Array) -> Array:
         return self._expansion.kernel(self._scaling(pixels)) @ self._weights + self._mean
+
+    @property
+    def multiply_adds(self) -> int:
+        return self._expansion.landmarks.size + self._weights.size
+
+    @property
+    def bytes(self) -> int:
+        return self._expansion.landmarks.nbytes + self._weights.nbytes
 
     def state(self) -> State:
         return self._scaling.state("pixels") | {
@@ -124,19 +132,9 @@ class KernelRidge(PixelRegressor):
         return self
 
 
-def _at_most(size_px: tuple[int, int], side_px: int) -> tuple[int, int]:
-    return min(size_px[0], side_px), min(size_px[1], side_px)
-
-
 def pooled(data: Dataset, side_px: int) -> Array:
     """All cameras' pixels, each image first averaged down to at most this side."""
-    images = {
-        name: Reduced(full, _at_most(full.size_px, side_px))
-        if max(full.size_px) > side_px
-        else full
-        for name, full in data.images.items()
-    }
-    return np.hstack(replace(data, images=images).pixels())
+    return np.hstack(pooled_to(data, side_px).pixels())
 
 
 def inner_masks(groups: Array, rng: np.random.Generator) -> list[Array]:

@@ -31,6 +31,14 @@ class Neighbours(PixelRegressor):
         near = (distances <= last).astype(float)
         return near @ self._labels / near.sum(axis=1, keepdims=True)
 
+    @property
+    def multiply_adds(self) -> int:
+        return self._pixels.size + self._labels.size
+
+    @property
+    def bytes(self) -> int:
+        return self._pixels.nbytes + self._labels.nbytes
+
     def state(self) -> State:
         return {"pixels": self._pixels, "labels": self._labels}
 

@@ -1,6 +1,7 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-import torch
 from builders import blob_dataset
 
 from simeye.dataset.dataset import distance
@@ -34,13 +35,13 @@ def test_a_camera_that_sees_nothing_gives_chance_and_no_nan(name):
 
 
 def test_the_published_network_has_the_published_shape():
-    module = networks.MultiView([50, 25], 512, RNG)
-    shapes = [
-        tuple(layer.weight.shape)
-        for layer in module.modules()
-        if isinstance(layer, torch.nn.Linear)
-    ]
+    frames = TRAIN.images["eye"]
+    data = replace(TRAIN, images=dict.fromkeys("abc", frames), stacks=(("a", "b"), ("c",)))
+    fitted = networks.InvisibleEye().fit(data.select(np.arange(8)), GROUPS[:8])
+    shapes = [value.shape for value in fitted.weights.values() if value.ndim == 2]
     assert shapes == [(512, 50), (512, 512), (512, 25), (512, 512), (512, 1024), (2, 512)]
+    assert fitted.multiply_adds == sum(rows * columns for rows, columns in shapes)
+    assert fitted.bytes == 4 * sum(rows * (columns + 1) for rows, columns in shapes)
 
 
 def test_a_mirrored_pair_is_one_stack():
@@ -50,14 +51,3 @@ def test_a_mirrored_pair_is_one_stack():
 
     data = Options.of(subjects=1, frames=30).simulator().dataset(layout_of(mirror=True))
     assert [stack.shape for stack in data.pixels()] == [(30, 50)]
-
-
-def test_the_written_out_gradient_is_autograds():
-    module = networks.FastNetwork()._build([7], RNG)
-    x, y = (torch.tensor(RNG.normal(size=(9, n)), dtype=torch.float32) for n in (7, 2))
-    torch.nn.functional.huber_loss(module(x), y, reduction="sum", delta=networks.HUBER).backward()
-    slopes = [torch.zeros_like(parameter) for parameter in module.parameters()]
-    with torch.no_grad():
-        networks.huber_gradient(list(module.parameters()), slopes, x, y)
-    for slope, parameter in zip(slopes, module.parameters(), strict=True):
-        torch.testing.assert_close(slope, parameter.grad)

@@ -82,6 +82,9 @@ class _Traced(NDArrayOperatorsMixin):
         if function is np.concatenate:
             example = np.concatenate([value.example for value in args[0]], **options)
             return self._node("Concat", args[0], example, **options)
+        if function is np.take:
+            example = np.take(self.example, args[1], **options)
+            return self._node("Gather", [self, args[1].astype(np.int64)], example, **options)
         if function is np.partition:  # only the part up to the pivot
             count = _integers(args[1] + 1)
             return self._node("TopK", [self, count], self.example, largest=0, **options)

@@ -23,8 +23,8 @@ from simeye.dataset.images import ArrayImages, Images, Reduced
 from simeye.design.estimators import EstimatorName
 from simeye.design.files import Record, suggestion
 from simeye.errors import InputError
-from simeye.estimators import estimator_class
-from simeye.estimators.base import Estimator, PixelRegressor
+from simeye.estimators.base import Estimator, Formula
+from simeye.estimators.population import restored
 from simeye.hardware.model.inputs import Input
 from simeye.sources.streams import NO_PICTURE, UNMATCHED
 
@@ -53,9 +53,9 @@ class Model:
 
     @classmethod
     def of(cls, header: Header, fitted: Estimator, training: Dataset) -> Self:
-        estimator, usual = estimator_class(header.estimator).restore(fitted.state()), np.empty(0)
-        if isinstance(estimator, PixelRegressor):
-            low, high = np.quantile(_pooled(estimator, training), [0.005, 0.995], axis=0)
+        estimator, usual = restored(header.estimator, fitted.state()), np.empty(0)
+        if formula := estimator.formula:
+            low, high = np.quantile(_pooled(formula, training), [0.005, 0.995], axis=0)
             margin = MARGIN * (high - low) + LEAST_MARGIN
             usual = np.array([low - margin, high + margin], np.float32)
         return cls(header, estimator, usual)
@@ -72,8 +72,8 @@ class Model:
                 state = dict(arrays)
             table = formats.MODEL.current(json.loads(str(state.pop("simeye.header"))), path)
             header, usual = Header.parse(table, path), state.pop("simeye.usual")
-            model = cls(header, estimator_class(header.estimator).restore(state), usual)
-            if isinstance(model.estimator, PixelRegressor):
+            model = cls(header, restored(header.estimator, state), usual)
+            if model._formula:
                 model.moment(list(model._blank_frames().values()))
         except InputError:
             raise
@@ -91,12 +91,12 @@ class Model:
         """From upright grey frames (n, height, width) per camera to `gaze` (n, 2)."""
         from simeye.hardware.model import onnx_graph
 
-        estimator = self.estimator
-        assert isinstance(estimator, PixelRegressor)
+        formula = self._formula
+        assert formula
         examples = {f"camera.{name}": frame[None] for name, frame in self._blank_frames().items()}
         scales = [1 / 255 if each.eight_bit else 1.0 for each in self.header.inputs]
         return onnx_graph.export(
-            lambda frames: estimator.from_pixels(self._pixels(frames, scales)),
+            lambda frames: formula.from_pixels(self._pixels(frames, scales)),
             examples,
             "gaze",
             {"simeye": self.header.model_dump_json()},
@@ -131,18 +131,18 @@ class Model:
         if data.usable.any():
             usable = data.select(data.usable)
             gaze[data.usable] = self.estimator.predict(usable)
-            if isinstance(self.estimator, PixelRegressor):
-                unfamiliar[data.usable] = self._unfamiliar(_pooled(self.estimator, usable))
+            if self._formula:
+                unfamiliar[data.usable] = self._unfamiliar(_pooled(self._formula, usable))
         return gaze, data.left_out, unfamiliar
 
     def moment(self, frames: Sequence[Array]) -> tuple[Array, bool]:
         """Gaze (2,) from an upright grey frame per camera, and whether they are unfamiliar."""
         for each, frame in zip(self.header.inputs, frames, strict=True):
             each.require_size((frame.shape[1], frame.shape[0]))
-        if isinstance(self.estimator, PixelRegressor):
+        if self._formula:
             scales = [1 / (256**f.itemsize - 1) if f.dtype.kind == "u" else 1.0 for f in frames]
             pixels = self._pixels([frame[None] for frame in frames], scales)
-            return self.estimator.from_pixels(pixels)[0], bool(self._unfamiliar(pixels)[0])
+            return self._formula.from_pixels(pixels)[0], bool(self._unfamiliar(pixels)[0])
         named = zip(self.header.inputs, frames, strict=True)
         gaze = self._run(self.unlabelled({i.name: ArrayImages(f[None]) for i, f in named}, 1))[0]
         return gaze[0], False
@@ -162,11 +162,15 @@ class Model:
         }
 
     @cached_property
+    def _formula(self) -> Formula | None:
+        return self.estimator.formula
+
+    @cached_property
     def _reductions(self) -> list[tuple[slice, slice, Array, Array]]:
-        assert isinstance(self.estimator, PixelRegressor)
+        assert self._formula
         reductions = []
         for each in self.header.inputs:
-            width, height = self.estimator.pooled_px(each.resolution_px)
+            width, height = self._formula.pooled_px(each.resolution_px)
             (columns, across), (lines, down) = each.weights(0, width), each.weights(1, height)
             reductions.append((lines, columns, down, np.ascontiguousarray(across.T)))
         return reductions
@@ -180,6 +184,6 @@ class Model:
         return np.concatenate(views, axis=1)
 
 
-def _pooled(estimator: PixelRegressor, data: Dataset) -> Array:
-    images = {name: Reduced(i, estimator.pooled_px(i.size_px)) for name, i in data.images.items()}
+def _pooled(formula: Formula, data: Dataset) -> Array:
+    images = {name: Reduced(i, formula.pooled_px(i.size_px)) for name, i in data.images.items()}
     return np.hstack(replace(data, images=images).pixels())
