@@ -1,7 +1,7 @@
 """How closely pyrender and the ray tracer agree."""
 
 import numpy as np
-from measure import population, show, view_of
+from measure import GLASSES, population, show, view_of
 
 from simeye import evaluate
 from simeye.render import tracer
@@ -16,7 +16,7 @@ def main() -> None:
     for index in range(3):
         small, large = view_of(index=index), view_of(index=index, resolution_px=250, fov_deg=60)
         for wearer in range(people.wearers):
-            states = people.wearing(wearer)[1]
+            states = people.wearing(wearer, GLASSES)[1]
             cameras = [SimulatedCamera(small, people.conditions, name) for name in RENDERERS]
             images = [
                 camera.sensor.collect(camera.renderer.render(states))[0] for camera in cameras

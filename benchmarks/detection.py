@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from measure import population, show, view_of
+from measure import GLASSES, population, show, view_of
 
 from simeye.arrays import Array
 from simeye.render.camera import SimulatedCamera
@@ -30,7 +30,7 @@ def misses(view: View, python: str) -> tuple[Array, Array, Array]:
     people = population(16, 1920)
     camera, images, truths = SimulatedCamera(view, people.conditions), [], []
     for wearer in range(people.wearers):
-        states = people.wearing(wearer)[1][::64]
+        states = people.wearing(wearer, GLASSES)[1][::64]
         radiance = camera.renderer.render(states, with_parts=True)
         images.append(np.rint(255 * camera.develop(radiance, states, 0, 0)).astype(np.uint8))
         truths.append(annotate(view, states, radiance))

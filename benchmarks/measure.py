@@ -8,6 +8,7 @@ import numpy as np
 from simeye import Conditions, Layout
 from simeye.design.conditions import Protocol
 from simeye.design.rig import assemble
+from simeye.mounts import mount_of
 from simeye.render.view import Quality, View
 from simeye.sources.simulator import Simulator
 
@@ -37,3 +38,6 @@ def view_of(
     whole = Layout.load(layout)
     rig = assemble(whole.changed(cameras=(whole.cameras[index].changed(**changes),)))
     return View.of(rig, rig.cameras[0], quality)
+
+
+GLASSES = mount_of(Layout.load("one-below"))

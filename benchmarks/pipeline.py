@@ -5,7 +5,7 @@ and a sixth of that wearer's views.
 """
 
 import numpy as np
-from measure import cpu_seconds, show
+from measure import GLASSES, cpu_seconds, show
 from plain_pipeline import plain_loop
 
 from simeye import Layout, Study
@@ -26,7 +26,7 @@ def stages_of(layout: Layout, study: Study) -> list[float]:
     simulator = Simulator(
         study.conditions, Protocol(frames=frames), SCREENING, study.protocol.wearers
     )
-    rig, states = assemble(layout), simulator.wearing(0)[1][:VIEWS_TIMED]
+    rig, states = assemble(layout), simulator.wearing(0, GLASSES)[1][:VIEWS_TIMED]
     left = [camera for camera in rig.cameras if camera.side > 0]
     loops = cpu_seconds(lambda: [plain_loop(View.of(rig, camera), states) for camera in left], 1)
     data = simulator.dataset(layout).loaded()
@@ -48,7 +48,7 @@ def main() -> None:
     Stages.of(study).score(SCREENING, layouts[0])
     plain_loop(
         View.of(assemble(layouts[0]), assemble(layouts[0]).cameras[0]),
-        Simulator(study.conditions, Protocol(), SCREENING, 1).wearing(0)[1][:2],
+        Simulator(study.conditions, Protocol(), SCREENING, 1).wearing(0, GLASSES)[1][:2],
     )
     loop, recipe, tracer, network, ridge = study.protocol.wearers * np.mean(
         [stages_of(x, study) for x in layouts], axis=0

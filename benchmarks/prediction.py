@@ -15,6 +15,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import onnxruntime
+from measure import GLASSES
 from threadpoolctl import threadpool_limits
 
 from simeye import Conditions, Layout
@@ -96,7 +97,7 @@ def simulated(conditions: str) -> tuple[Array, Array]:
     camera = simulator.cameras(Layout.load("one-below").with_cameras(resolution_px=96))["below"]
     frames, centres = [], []
     for wearer in range(simulator.wearers):
-        states = simulator.wearing(wearer)[1][::70]
+        states = simulator.wearing(wearer, GLASSES)[1][::70]
         radiance = camera.renderer.render(states, with_parts=True)
         truth = annotate(camera.view, states, radiance)
         seen = truth["pupil_seen_share"][:, None] > 0.7

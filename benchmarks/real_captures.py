@@ -11,7 +11,8 @@ import numpy as np
 from measure import show
 from scipy.stats import spearmanr
 
-from simeye import Conditions, Layout
+from simeye import Layout
+from simeye.api.options import Options
 from simeye.dataset import splits
 from simeye.dataset.dataset import Dataset
 from simeye.dataset.images import ArrayImages
@@ -22,7 +23,7 @@ from simeye.evaluation.scoring import score
 from simeye.eye_finding import eyes
 from simeye.eye_finding.patches import each_frame, levelled, offset_px
 from simeye.hardware.validation.replica import Replica, likely_conditions, thinned, typical_person
-from simeye.render.eye_crops import CROP_MM, MAX_CROP_PX
+from simeye.mounts.tablet.eye_crops import CROP_MM, MAX_CROP_PX
 from simeye.sources.recording import Recording
 
 SIDES_PX, CROPS = (1, 2, 3, 5, 10, 20), (1.0, 0.6)
@@ -84,7 +85,11 @@ def glasses(path: Path, layout: Layout) -> None:
     real, split = held(path, layout)
     conditions = likely_conditions(path, real.data)
     print(f"{path.name}: {layout.name} under {conditions.name}, split by {split}")
-    replica = Replica.of(typical_person(real.data), layout, conditions, WEARERS, 0)
+    replica = Replica.of(
+        typical_person(real.data),
+        layout,
+        Options.of(conditions=conditions, subjects=WEARERS).simulator(),
+    )
     compare(layout, real, replica.dataset, split, ratios=True)
 
 
@@ -113,7 +118,9 @@ def tablet(path: Path, layout: Layout) -> None:
     shares = 0.05 + 0.9 * (person.labels - real.labels.min(axis=0)) / np.ptp(real.labels, axis=0)
     person = replace(person, labels=shares * layout.tablet.screen_mm / 10, unit="cm")
     drawn = (
-        Replica.of(person, layout, Conditions.load("mobile"), WEARERS, 0).dataset(layout).loaded()
+        Replica.of(person, layout, Options.of(conditions="mobile", subjects=WEARERS).simulator())
+        .dataset(layout)
+        .loaded()
     )
     drawn = replace(drawn, images=dict(zip(EYES, drawn.images.values(), strict=True)), extras={})
     measured, simulated = (

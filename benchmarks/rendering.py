@@ -1,7 +1,7 @@
 """Views per CPU-second of both renderers beside a plain pyrender loop, and the fast setting's error."""
 
 import numpy as np
-from measure import cpu_seconds, population, show, view_of
+from measure import GLASSES, cpu_seconds, population, show, view_of
 from plain_pipeline import plain_loop
 
 from simeye.eye.states import States
@@ -28,7 +28,7 @@ def rate(view: View, renderer: str, wearings: list[States], sensor: bool = False
 
 
 def main() -> None:
-    wearings = [PEOPLE.wearing(index)[1] for index in range(4)]
+    wearings = [PEOPLE.wearing(index, GLASSES)[1] for index in range(4)]
     print("Rendering, 5x5 from 40x40 samples, views per CPU-second")
     seconds = np.zeros(2)
     for index, name in enumerate(("below", "nasal", "temporal")):
@@ -60,7 +60,7 @@ def main() -> None:
         fine = view_of(index=index, quality=Quality(64, 0.005, True))
         exact, tracer = SensorModel(fine, fast.sensor.exposure_ms), RayTracer(fine)
         for wearer in range(PEOPLE.wearers):
-            states = PEOPLE.wearing(wearer)[1][::240]
+            states = PEOPLE.wearing(wearer, GLASSES)[1][::240]
             gap = (
                 fast.sensor.collect(fast.renderer.render(states))[0]
                 - exact.collect(tracer.render(states))[0]

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 from measure import show
 
-from simeye import Conditions, open_dataset, validate
+from simeye import open_dataset, validate
+from simeye.api.options import Options
 from simeye.hardware.validation.diagnosis import diagnose
 from simeye.hardware.validation.neon_layout import replay_misses_px
 from simeye.hardware.validation.replica import Replica
@@ -73,7 +74,9 @@ def simulated(scratch: Path) -> None:
         named = others = 0
         for wearer in FIRST_WEARER + SOUND + EACH_FAULT * number + np.arange(EACH_FAULT):
             recording = Recording.open(write_prototype(scratch / f"{wearer}", wearer, planted))
-            replica = Replica.of(recording.data, DESIGN, Conditions.load("mobile"), 1, 0)
+            replica = Replica.of(
+                recording.data, DESIGN, Options.of(conditions="mobile", subjects=1).simulator()
+            )
             faults = diagnose(recording, DESIGN, replica)[0].faults
             named += any((fault.kind, fault.camera) == (kind, "below") for fault in faults)
             others += any(fault.kind != kind for fault in faults)

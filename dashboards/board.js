@@ -1,13 +1,10 @@
-// A scale drawing of the glasses, on which parts and their aims are dragged. Its units are millimetres.
+// A scale drawing of the mount, on which parts and their aims are dragged. A unit is `mm_per_unit`.
 import { shape } from "./dom.js";
 import { mirrored, rounded } from "./draft.js";
 
-const RULE_MM = 10;
-const IRIS_MM = 5.9;
-const TOP_MM = 30;
-const BOTTOM_MM = -38;
-export const FRONT = { axes: [0, 1], from: -82, to: 82, title: "Front: x and y (mm)" };
-export const SIDE = { axes: [2, 1], from: -8, to: 50, title: "Side: z (mm)" };
+const RULE = 10;
+export const FRONT = { name: "front", axes: [0, 1], from: -82, to: 82, title: "Front: x and y (mm)" };
+export const SIDE = { name: "side", axes: [2, 1], from: -8, to: 50, title: "Side: z (mm)" };
 
 // Andrew's monotone chain.
 function hull(points) {
@@ -27,68 +24,57 @@ function hull(points) {
 export class Board {
   constructor(svg, view, draft, snaps) {
     Object.assign(this, { svg, view, draft, snaps, backdrop: shape("g"), marks: shape("g") });
+    [this.bottom, this.top] = draft.start.board.height_units;
+    this.scale = draft.start.board.mm_per_unit;
     this.upright = shape("g", { transform: "scale(1 -1)" }, this.backdrop, this.marks);
-    svg.setAttribute("viewBox", `${view.from} ${-TOP_MM} ${view.to - view.from} ${TOP_MM - BOTTOM_MM}`);
+    svg.setAttribute("viewBox", `${view.from} ${-this.top} ${view.to - view.from} ${this.top - this.bottom}`);
     svg.replaceChildren(this.upright, ...this.#labels());
     svg.addEventListener("pointermove", (event) => this.held && this.#drag(event));
     svg.addEventListener("lostpointercapture", () => (this.held = null));
   }
 
   #rules(from, to) {
-    const first = Math.ceil(from / RULE_MM);
-    return Array.from({ length: Math.ceil(to / RULE_MM) - first }, (_, step) => (first + step) * RULE_MM);
+    const first = Math.ceil(from / RULE);
+    return Array.from({ length: Math.ceil(to / RULE) - first }, (_, step) => (first + step) * RULE);
   }
 
   #labels() {
     const { from, to, title } = this.view;
     const text = (x, y, anchor, words) => shape("text", { x, y: -y, "text-anchor": anchor }, String(words));
-    const even = (at) => at % (2 * RULE_MM) === 0;
+    const even = (at) => at % (2 * RULE) === 0;
     const front = this.view === FRONT;
     return [
-      text(front ? from + 2 : to - 2, TOP_MM - 4.5, front ? "start" : "end", title),
-      ...this.#rules(from + 4, to - 4).filter(even).map((x) => text(x, BOTTOM_MM + 1.5, "middle", x)),
-      ...(front ? this.#rules(BOTTOM_MM, TOP_MM).filter((y) => y && even(y)).map((y) => text(from + 7, y - 1, "end", y)) : []),
-      ...(front ? [text(to - 2, TOP_MM - 4.5, "end", "dashed: keep clear, at this part's depth")] : []),
+      text(front ? from + 2 : to - 2, this.top - 4.5, front ? "start" : "end", title),
+      ...this.#rules(from + 4, to - 4).filter(even).map((x) => text(x, this.bottom + 1.5, "middle", x * this.scale)),
+      ...(front ? this.#rules(this.bottom, this.top).filter((y) => y && even(y)).map((y) => text(from + 7, y - 1, "end", y * this.scale)) : []),
+      ...(front && this.draft.start.board.clear_view_deg ? [text(to - 2, this.top - 4.5, "end", "dashed: keep clear, at this part's depth")] : []),
     ];
   }
 
   #flat(point) {
-    return this.view.axes.map((axis) => point[axis]);
+    return this.view.axes.map((axis) => point[axis] / this.scale);
   }
 
   // The radius that the wearer's view needs clear, at this depth.
   #clearMm(z) {
-    const { pupil_mm, clear_view_deg } = this.draft.start;
-    return Math.max(z - pupil_mm[2], 0) * Math.tan((clear_view_deg * Math.PI) / 180);
+    const { usual_aim_mm, clear_view_deg } = this.draft.start.board;
+    return Math.max(z - usual_aim_mm[2], 0) * Math.tan((clear_view_deg * Math.PI) / 180);
   }
 
   setOutlines(outlines) {
     const { from, to } = this.view;
-    const pupil = this.draft.start.pupil_mm;
-    const path = (kind, d) => shape("path", { class: kind, d });
-    const circle = (kind, cx, r, more) => shape("circle", { class: kind, cx, cy: pupil[1], r, ...more });
+    const { usual_aim_mm, clear_view_deg } = this.draft.start.board;
+    const path = (kind, d, more) => shape("path", { class: kind, d, ...more });
     const clear = this.#clearMm(to);
-    const anatomy =
-      this.view === FRONT
-        ? [
-            shape("clipPath", { id: "lids" }, path("", outlines.eyes_front)),
-            path("eye", outlines.eyes_front),
-            ...[pupil[0], -pupil[0]].flatMap((x) => [
-              circle("iris", x, IRIS_MM, { "clip-path": "url(#lids)" }),
-              circle("frame", x, 2),
-            ]),
-            path("frame", outlines.frame_front),
-          ]
-        : [
-            path("face", outlines.face_side),
-            circle("eye", 0, 12),
-            path("clear", `M${to},${clear}L${pupil[2]},0L${to},${-clear}`),
-            shape("path", { class: "frame", d: outlines.frame_side, opacity: 0.6 }),
-          ];
+    const drawn = outlines[this.view.name].map(([kind, d]) => [
+      kind === "eye" && this.view === FRONT && shape("clipPath", { id: "lids" }, path("", d)),
+      path(kind, d, kind === "iris" ? { "clip-path": "url(#lids)" } : { opacity: kind === "frame" && this.view === SIDE ? 0.6 : 1 }),
+    ]);
+    const cone = clear_view_deg && this.view === SIDE && path("clear", `M${to},${clear}L${usual_aim_mm[2]},0L${to},${-clear}`);
     this.backdrop.replaceChildren(
-      ...this.#rules(from, to).map((x) => path("rule", `M${x},${BOTTOM_MM + 5}V${TOP_MM - 6}`)),
-      ...this.#rules(BOTTOM_MM, TOP_MM).map((y) => path("rule", `M${from},${y}H${to}`)),
-      ...anatomy,
+      ...this.#rules(from, to).map((x) => path("rule", `M${x},${this.bottom + 5}V${this.top - 6}`)),
+      ...this.#rules(this.bottom, this.top).map((y) => path("rule", `M${from},${y}H${to}`)),
+      shape("g", { transform: `scale(${1 / this.scale})` }, drawn, cone),
     );
   }
 
@@ -108,7 +94,8 @@ export class Board {
         const colour = draft.start.colours[index % draft.start.colours.length];
         return shape("polygon", { class: "cone", points: hull(cone.map((p) => this.#flat(p))).join(" "), fill: colour, stroke: colour });
       });
-    const pupils = this.view === FRONT ? [draft.start.pupil_mm, mirrored(draft.start.pupil_mm)] : [];
+    const { usual_aim_mm, clear_view_deg } = draft.start.board;
+    const pupils = clear_view_deg && this.view === FRONT ? [usual_aim_mm, mirrored(usual_aim_mm)] : [];
     const clear = pupils.map((pupil) => at(pupil, {}, ring("clear", this.#clearMm(draft.part.position_mm[2]))));
     const followers = draft.layout.light ? [] : draft.built.filter(({ kind }) => kind === "light");
     const handles = draft.entries.map((entry) => {
@@ -134,7 +121,7 @@ export class Board {
 
   #pointer(event) {
     const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(this.upright.getScreenCTM().inverse());
-    return [Math.min(Math.max(x, this.view.from), this.view.to), Math.min(Math.max(y, BOTTOM_MM), TOP_MM)];
+    return [Math.min(Math.max(x, this.view.from), this.view.to), Math.min(Math.max(y, this.bottom), this.top)].map((at) => at * this.scale);
   }
 
   #hold(event, entry, key) {

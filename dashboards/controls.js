@@ -67,8 +67,8 @@ export function partRows(draft) {
     entry("Name", "text", ...key("name")),
     entry("Mirrored twin", "checkbox", ...key("mirror")),
     heading("Position and aim"),
-    ...axes("Position ", [[-80, 80], [-35, 30], [5, 50]], (own) => own.position_mm, (own, point) => draft.place(own, point)),
-    ...axes("Aim ", [[-55, 55], [-20, 20]], (own) => draft.aim(own), (own, point) => (own.look_at_mm = point)),
+    ...axes("Position ", draft.start.board.position_mm, (own) => own.position_mm, (own, point) => draft.place(own, point)),
+    ...axes("Aim ", draft.start.board.aim_mm, (own) => draft.aim(own), (own, point) => (own.look_at_mm = point)),
   ];
   if (kind === "light") {
     return [
@@ -106,7 +106,7 @@ function opticsRows(draft, part, edit, key) {
   return [
     heading("Sensor"),
     choice("Sensor", sensors, () => part().sensor, setSensor),
-    slider("Width (px)", [1, 64, 1], () => part().resolution_px[0], setSide, { log: true, ...diode }),
+    slider("Width (px)", [...draft.start.board.width_px, 1], () => part().resolution_px[0], setSide, { log: true, ...diode }),
     slider("View (deg)", [10, 120, 1], fov, edit("fov", (own, fov_deg) => Object.assign(own, wholeImage, { fov_deg })), diode),
     word("Band", "band", "infrared", "visible", "colour"),
     word("Readout", "readout", "binned", "native"),

@@ -47,6 +47,9 @@ class Designer {
     this.root = byId("parts");
     this.draft = new Draft(start, (edited) => this.changed(edited));
     this.conditions = start.conditions[0];
+    this.population = start.populations[0].value;
+    byId("frame").parentElement.hidden = !start.frames.length;
+    byId("population").parentElement.hidden = start.populations.length < 2;
     this.moment = { wearer: 0, yaw_deg: 0, pitch_deg: 0, pupil_mm: 4, closure: 0, slip_mm: [0, 0, 0] };
     this.quick = new Map();
     this.boards = [["front-board", FRONT], ["side-board", SIDE]].map(
@@ -66,7 +69,7 @@ class Designer {
 
   // All that an error depends on. A figure is shown only beside the question that it answers.
   get question() {
-    return JSON.stringify({ layout: { ...this.draft.layout, name: undefined }, conditions: this.conditions.value });
+    return JSON.stringify({ layout: { ...this.draft.layout, name: undefined }, conditions: this.conditions.value, population: this.population });
   }
 
   wire() {
@@ -90,6 +93,10 @@ class Designer {
     this.menus = [
       menu(byId("open"), [{ name: "a layout…", value: "" }, ...files], () => "", ({ value }) => value && location.assign(value)),
       menu(byId("frame"), start.frames, () => draft.layout.frame, ({ value }) => draft.edit(null, (layout) => (layout.frame = value))),
+      menu(byId("population"), start.populations, () => this.population, ({ value }) => {
+        this.population = value;
+        this.changed(true);
+      }),
       menu(byId("conditions"), start.conditions, () => this.conditions.value, (choice) => {
         this.conditions = choice;
         this.changed(true);
@@ -235,6 +242,7 @@ class Designer {
     const others = [...confirmed.values()].filter((record) => record.question !== question);
     showEarlier(others, (record) => {
       this.conditions = record.conditions;
+      this.population = JSON.parse(record.question).population;
       this.draft.become(record.layout);
     });
   }

@@ -36,7 +36,9 @@ export class Draft {
   }
 
   aim(part) {
-    return part.look_at_mm ?? (part.position_mm[0] < 0 ? mirrored(this.start.pupil_mm) : this.start.pupil_mm);
+    const { usual_aim_mm, aim_follows } = this.start.board;
+    const usual = part.position_mm[0] < 0 ? mirrored(usual_aim_mm) : usual_aim_mm;
+    return part.look_at_mm ?? usual.map((value, axis) => value + aim_follows * part.position_mm[axis]);
   }
 
   select({ kind, index }) {

@@ -9,12 +9,12 @@ const faults = (messages) => element("ul", { class: "faults" }, messages.map((te
 const flag = ({ flags }) => (flags ? element("span", { class: "badge fault" }, flags) : undefined);
 
 export function showViews(views, colours) {
-  fill("live-views", views.map((view, index) => {
+  fill("live-views", views.map((view) => {
     const burnt = view.saturated_share >= 0.02 && `, ${Math.round(100 * view.saturated_share)}% saturated`;
     return element("figure", { title: view.readout },
       element("img", { src: view.sharp, alt: "The camera's view" }),
       element("img", { src: view.true, alt: "Its output", class: "pixels" }),
-      element("figcaption", {}, element("b", {}, dot(colours[index % colours.length]), view.name),
+      element("figcaption", {}, element("b", {}, dot(colours[view.camera % colours.length]), view.name),
         ` ${view.size_px.join("x")}, ${Number(view.exposure_ms.toPrecision(2))} ms`, burnt));
   }));
 }

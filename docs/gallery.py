@@ -13,6 +13,7 @@ from simeye.design import geometry
 from simeye.design.rig import assemble
 from simeye.eye.states import posed
 from simeye.eye.wearers import NOMINAL, Wearer, draw_wearer
+from simeye.mounts import mount_of
 from simeye.render.camera import SimulatedCamera
 from simeye.render.portrait import portrait
 from simeye.render.view import View
@@ -74,7 +75,11 @@ def main() -> None:
             4,
         )
         save(f"angles-{band}", [pictures(wearers[2], band, angle, (0, 0)) for angle in angles], 5)
-    glasses = portrait(assemble(Layout.load("three-around")), NOMINAL)
+    layout = Layout.load("three-around")
+    stage = mount_of(layout).staging()
+    glasses = portrait(
+        assemble(layout), stage.solids, NOMINAL, stage.head_from_mount, stage.viewpoints
+    )
     (IMAGES / "glasses.jpg").write_bytes(encoded(glasses, ".jpg"))
 
 

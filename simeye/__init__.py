@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # the one list of public names: type checkers read it, and so
     from simeye.api.validate import rank as rank
     from simeye.api.validate import validate as validate
     from simeye.design.conditions import Conditions as Conditions
+    from simeye.design.conditions import Protocol as Protocol
     from simeye.design.frame import Frame as Frame
     from simeye.design.layout import Camera as Camera
     from simeye.design.layout import Layout as Layout

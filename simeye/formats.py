@@ -60,9 +60,19 @@ def as_text(result: Any) -> str:
     return json.dumps(asdict(result), indent=2) + "\n"
 
 
-def _problems_out_of_notes(stress: Table) -> Table:
+def _stress_2(stress: Table) -> Table:
+    """Version 1 was of glasses alone, and kept a design's problems among its notes."""
     prefix, notes = "as designed, ", stress["notes"]
+    slips = [finding["amount"] for finding in stress["findings"] if finding["topic"] == "slippage"]
     return stress | {
+        "max_error": stress["max_error_deg"],
+        "unsteadiness": {
+            "title": "Slippage",
+            "axis": "Vertical slip (mm, standard deviation)",
+            "explanation": "Calibrated as designed, then worn with more or less slip.",
+            "unit": "mm",
+            "amounts": slips,
+        },
         "problems": [note.removeprefix(prefix) for note in notes if note.startswith(prefix)],
         "notes": [note for note in notes if not note.startswith(prefix)],
     }
@@ -74,6 +84,6 @@ STUDY = Format("Run the study again to finish it.")
 DATA_SET = Format("It is not a finished data set.")
 MODEL = Format()
 VALIDATION = Format("Run simeye validate again.")
-STRESS = Format("Run simeye stress again.", (_problems_out_of_notes,))
+STRESS = Format("Run simeye stress again.", (_stress_2,))
 COMPARISON = Format("Run simeye compare again.")
 EXPORT = Format()

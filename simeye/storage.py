@@ -83,6 +83,14 @@ def write(path: Path, content: Content) -> None:
         draft.replace(path)
 
 
+def write_all(folder: Path, files: Mapping[str, Content]) -> None:
+    """Several of simeye's own files, none of which appears until all are on disk."""
+    with _drafting(folder, folder) as draft:
+        fill(draft, files)
+        for name in files:
+            (draft / name).replace(folder / name)
+
+
 def write_many(folder: Path, files: Mapping[str, bytes]) -> None:
     """Small files that count for nothing until a manifest, written afterwards, names them."""
     for parent in {(folder / name).parent for name in files}:

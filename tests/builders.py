@@ -8,13 +8,15 @@ import numpy as np
 from simeye import Conditions, Frame, Layout, Study
 from simeye.dataset.dataset import Dataset
 from simeye.dataset.images import ArrayImages
-from simeye.design import geometry, mount
+from simeye.design import frame_mesh, geometry
 from simeye.design.conditions import Protocol
 from simeye.design.rig import assemble
 from simeye.eye.states import make_schedule, sample
 from simeye.eye.wearers import draw_wearer
+from simeye.mounts import mount_of
 from simeye.render.view import View
 
+GLASSES = mount_of(Layout.load("one-below"))
 BELOW = (38.0, -19.0, 24.0)
 
 
@@ -106,10 +108,10 @@ def write_cad(folder, suffix=".stl", scale=1.0):
     """The classic frame as a user's mesh file, and the [cad] table that places it."""
     classic = Frame.load("classic")
     to_cad = np.diag([scale] * 3 + [1.0]) @ CAD_FROM_MOUNT
-    mount.solid(classic).copy().apply_transform(to_cad).export(folder / f"frame{suffix}")
+    frame_mesh.solid(classic).copy().apply_transform(to_cad).export(folder / f"frame{suffix}")
     points = {
-        "left_lens": mount.lens_pose(classic, 1)[:3, 3],
-        "right_lens": mount.lens_pose(classic, -1)[:3, 3],
+        "left_lens": frame_mesh.lens_pose(classic, 1)[:3, 3],
+        "right_lens": frame_mesh.lens_pose(classic, -1)[:3, 3],
         "bridge": (0, 10.5, 34),
         "temple": (76, 10.5, -60),
     }

@@ -3,19 +3,26 @@
 from collections.abc import Callable, Sequence
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simeye import formats, storage
-from simeye.api.evaluate import Evaluation, evaluate
+from simeye import formats
+from simeye.api.evaluate import Evaluation, Job
 from simeye.api.options import LayoutLike
 from simeye.dashboard.compare_report import compare_report
 from simeye.design.layout import Layout
 from simeye.errors import InputError
+from simeye.evaluation.cluster import cores, start_workers
 from simeye.evaluation.comparison import Comparison, Entry, Pairing
+from simeye.evaluation.identity import content_digest, layout_identity
 from simeye.evaluation.intervals import Difference, unit_means
+from simeye.mounts import mount_of
 from simeye.results.folder import REPORT_FILE
+from simeye.results.journal import journal
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 COMPARISON_FILE = "comparison.json"
 
@@ -25,29 +32,47 @@ def compare(
     out: str | Path | None = None,
     *,
     seed: int = 0,
+    scheduler: "str | Client | None" = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
     **options: Any,
 ) -> Comparison:
     """Score layouts on the same wearers, with the options of `evaluate`, and pair their errors.
 
-    With `out`, a report is written there.
+    With `out`, a report is written there, and an interrupted comparison is finished by the same call.
     """
     if isinstance(layouts, str) or len(layouts) < 2:
         raise InputError("Give two or more layouts to compare. `evaluate` scores one.")
-    if out is not None:
-        storage.require_unused(Path(out))
     designs = [Layout.load(layout) for layout in layouts]
-    if len({design.tablet is None for design in designs}) > 1:
-        raise InputError("Glasses and tablets are not used alike, so compare each kind on its own.")
+    if len({mount_of(design).name for design in designs}) > 1:
+        raise InputError("These are on different kinds of mount, so compare each kind on its own.")
     names = [design.name for design in designs]
     if len(set(names)) < len(names):
         names = [f"{name} ({place})" for place, name in enumerate(names, 1)]
-    scored: dict[str, Evaluation] = {}
-    for name, design in zip(names, designs, strict=True):
-        progress(len(scored), len(designs))
-        scored[name] = evaluate(design, seed=seed, **options)
-    progress(len(scored), len(designs))
+    jobs = [Job.of(design, seed=seed, **options) for design in designs]
+    with (
+        journal(out, Evaluation, *map(_identity, jobs)) as kept,
+        start_workers(1, scheduler) as workers,
+    ):
+        # In this process, one layout at a time on every core is quicker than starting workers.
+        threads = 1 if scheduler else jobs[0].options.workers or cores()
+        done = kept.runner(workers, lambda count: progress(count, len(jobs))).run(
+            (number, (Job.evaluation, workers.share(job.portable() if scheduler else job), threads))
+            for number, job in enumerate(jobs)
+        )
+        result = _compared({name: done[number] for number, name in enumerate(names)}, seed)
+        kept.finish(
+            lambda: {REPORT_FILE: compare_report(result), COMPARISON_FILE: formats.as_text(result)}
+        )
+    return result
 
+
+def _identity(job: Job) -> object:
+    frames = job.recorded and content_digest(job.recorded)
+    return layout_identity(job.layout), job.options.identity(), frames
+
+
+def _compared(scored: dict[str, Evaluation], seed: int) -> Comparison:
+    names = list(scored)
     pairs = tuple(
         Pairing(name, earlier, _difference(scored[name], scored[earlier]))
         for earlier, name in combinations(names, 2)
@@ -61,13 +86,9 @@ def compare(
     if len(pairs) > 1:
         notes.append("each interval is for its own pair; among many, one in twenty misses")
     entries = tuple(_entry(name, one) for name, one in scored.items())
-    result = Comparison(
+    return Comparison(
         formats.COMPARISON.version, scored[names[0]].source, seed, entries, pairs, tuple(notes)
     )
-    if out is not None:
-        files = {REPORT_FILE: compare_report(result), COMPARISON_FILE: formats.as_text(result)}
-        storage.create(Path(out), files)
-    return result
 
 
 def _difference(a: Evaluation, b: Evaluation) -> Difference:

@@ -7,14 +7,13 @@ from simeye import formats, storage
 from simeye.api.options import LayoutLike
 from simeye.dashboard.figures import view_cone
 from simeye.design.layout import Layout
-from simeye.errors import InputError
 from simeye.evaluation import buildability
 from simeye.hardware.handover import tables
 from simeye.hardware.handover.assembly import assembly
+from simeye.mounts import mount_of
 from simeye.printable import Printable
 
 EXPORT_FILE = "export.json"
-MOUNT_AXES = "from between the eyes: +x is the wearer's left, +y up, +z forward"
 
 
 @dataclass(frozen=True)
@@ -32,10 +31,10 @@ def export(layout: LayoutLike, out: str | Path) -> Export:
     """Write a layout's poses, its meshes and its parts list to a new folder."""
     storage.require_unused(Path(out))
     design = Layout.load(layout)
-    if design.tablet:
-        raise InputError(f"{design.name}: export is for glasses, and this layout is a tablet.")
-    rig, cad = buildability.refuse_nonsense(design), design.frame.cad
-    scene = assembly(rig, {camera.name: view_cone(camera) for camera in rig.cameras})
+    rig, staging = buildability.refuse_nonsense(design), mount_of(design).staging()
+    scene = assembly(
+        rig, staging.solids, {camera.name: view_cone(rig, camera) for camera in rig.cameras}
+    )
     files = {
         "poses.csv": storage.csv_text(tables.pose_rows(rig)),
         "parts.csv": storage.csv_text(tables.part_rows(rig)),
@@ -45,8 +44,8 @@ def export(layout: LayoutLike, out: str | Path) -> Export:
     result = Export(
         format=formats.EXPORT.version,
         layout=design.name,
-        coordinates=f"those of {cad.mesh.path.name}" if cad else MOUNT_AXES,
-        unit=tables.unit_of(rig),
+        coordinates=staging.cad_coordinates,
+        unit=design.carrier.length_unit,
         files=(*files, EXPORT_FILE),
         problems=tuple(problem.message for problem in buildability.problems(rig)),
         notes=buildability.notes(rig),

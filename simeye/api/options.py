@@ -1,10 +1,13 @@
 """The options that several public functions share, checked like the keys of a file."""
 
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapValidator
 
+from simeye import formats
 from simeye.design.conditions import (
     Conditions,
     ConditionsReference,
@@ -14,21 +17,57 @@ from simeye.design.conditions import (
     Wearers,
 )
 from simeye.design.estimators import EstimatorName
-from simeye.design.files import Record
+from simeye.design.files import Record, read_toml
 from simeye.design.layout import Layout
+from simeye.design.population import Population, PopulationReference
 from simeye.design.sensor import Side
+from simeye.estimators.own import OwnEstimator
+from simeye.evaluation.identity import code_identity
+from simeye.eye.wearers import ADULTS
 from simeye.sources.simulator import REPORTING, Simulator
 
 LayoutLike: TypeAlias = str | Path | Layout
+EstimatorLike: TypeAlias = str | Callable[..., Any] | Any  # or a scikit-learn regressor
+ProtocolLike: TypeAlias = str | Path | Protocol | dict[str, Any] | Sequence[str]
+PopulationLike: TypeAlias = str | Path | Population | dict[str, Any]
 ConditionsLike: TypeAlias = str | Path | Conditions | dict[str, Any]
+
+
+def _own_or_named(value: Any, named: ValidatorFunctionWrapHandler) -> str:
+    return named(value) if type(value) is str else OwnEstimator.of(value)
+
+
+def _protocol(value: Any) -> Any:
+    """From settings such as "frames=600", and from files, which may be studies."""
+    if isinstance(value, Protocol | Mapping):
+        return value
+    table: dict[str, Any] = {}
+    for item in value if isinstance(value, list | tuple) else [value]:
+        if Path(item).is_file():
+            keys = {
+                key.lower(): own
+                for key, own in formats.DESIGN.current(read_toml(Path(item)), item).items()
+            }
+            table |= keys.get("protocol", keys)
+            continue
+        key, equals, text = (part.strip() for part in str(item).partition("="))
+        if not equals:
+            raise ValueError(f"'{item}' is neither a file nor a setting such as wearings=[4,8]")
+        try:
+            table[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            table[key] = text  # a word without its quotes
+    return table
 
 
 class Options(Record):
     conditions: ConditionsReference = Field(default_factory=lambda: Conditions.shipped("mobile"))
+    population: PopulationReference = Field(default_factory=lambda: ADULTS)
     renderer: RendererName = "raytrace"
-    estimator: EstimatorName = "auto"
+    estimator: Annotated[EstimatorName, WrapValidator(_own_or_named)] = "auto"
+    protocol: Annotated[Protocol, BeforeValidator(_protocol)] = Field(default_factory=Protocol)
     split: SplitName | None = None
-    subjects: Wearers = 16
+    subjects: Wearers | None = None  # the protocol's reporting wearers by default
     frames: int | None = None
     resolution: Side | None = None
     seed: int = Field(default=0, ge=0, lt=2**63)
@@ -36,16 +75,26 @@ class Options(Record):
 
     @classmethod
     def of(cls, **given: Any) -> "Options":
-        return cls.parse(
-            {key: value for key, value in given.items() if value is not None}, "option"
-        )
+        options = cls.parse({k: value for k, value in given.items() if value is not None}, "option")
+        return options.changed(split=options.split or options.protocol.split)
+
+    def identity(self) -> object:
+        """Of all that decides a result."""
+        settings = self.model_dump(mode="json", exclude={"workers", "estimator"})
+        return settings, code_identity(self.estimator)
 
     def layout(self, layout: LayoutLike) -> Layout:
         return Layout.load(layout).with_cameras(resolution_px=self.resolution)
 
     def simulator(self) -> Simulator:
         """On a study's reporting wearers, so that the same seed gives the front's own figure."""
-        protocol = Protocol().changed(frames=self.frames)
+        protocol = self.protocol.changed(frames=self.frames)
         return Simulator(
-            self.conditions, protocol, REPORTING, self.subjects, self.seed, self.renderer
+            self.conditions,
+            protocol,
+            REPORTING,
+            self.subjects or protocol.reporting_wearers,
+            self.seed,
+            self.renderer,
+            population=self.population,
         )

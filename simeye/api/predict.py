@@ -14,7 +14,7 @@ import numpy as np
 
 from simeye import storage
 from simeye.arrays import Array
-from simeye.dataset.dataset import Dataset
+from simeye.dataset.dataset import LABEL_COLUMNS, Dataset
 from simeye.dataset.images import Images, Selected
 from simeye.design.estimators import is_for_screens
 from simeye.design.layout import WHOLE_IMAGE
@@ -27,11 +27,6 @@ from simeye.sources.media import FileImages, video_clock
 from simeye.sources.recording import open_dataset
 from simeye.sources.streams import MATCH_PERIODS, UNMATCHED, is_steady, nearest, period_s
 
-COLUMNS = {
-    "deg": ("yaw_deg", "pitch_deg"),
-    "px": ("screen_x_px", "screen_y_px"),
-    "cm": ("screen_x_cm", "screen_y_cm"),
-}
 OFTEN = 0.25  # of frames; blinks alone are rarer
 STALE_S = 0.1  # a live camera whose newest frame is older is waited for
 
@@ -96,7 +91,7 @@ def predict(
             else:
                 file = stack.enter_context(storage.whole(Path(out)))
             out = stack.enter_context(file.open("x", encoding="utf-8", newline=""))
-        columns, filtered = COLUMNS[model.header.unit], is_for_screens(model.header.estimator)
+        columns, filtered = LABEL_COLUMNS[model.header.unit], is_for_screens(model.header.estimator)
         raw_columns = [f"raw_{name}" for name in columns] * filtered
         header = ("frame", "time_s", *columns, *raw_columns, "unfamiliar", "left_out")
         out.write(storage.csv_text([header]))

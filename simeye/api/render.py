@@ -1,39 +1,35 @@
 """`simeye render`."""
 
 import json
-import math
 import shutil
-from collections import Counter, deque
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simeye import formats, storage
-from simeye.api.options import ConditionsLike, LayoutLike, Options
+from simeye.api.options import ConditionsLike, LayoutLike, Options, PopulationLike
 from simeye.dashboard import pictures
 from simeye.dataset import shards
-from simeye.design import cost
-from simeye.design.layout import Layout
-from simeye.design.rig import Rig
+from simeye.design.rig import assemble
 from simeye.errors import InputError
 from simeye.evaluation import buildability
 from simeye.evaluation.cluster import start_workers
 from simeye.evaluation.forecast import Forecast
-from simeye.evaluation.identity import installation_digest
+from simeye.evaluation.identity import layout_identity
+from simeye.mounts import mount_of
 from simeye.printable import Printable
 from simeye.render.tracer import PARTS
 from simeye.render.truth import PUPIL_STATES
 from simeye.results.journal import journal
 from simeye.sources.plain import LABELS_FILE
-from simeye.sources.simulator import Simulator
-from simeye.sources.synthesis import Synthesis
+from simeye.sources.synthesis import Piece, Synthesis
 
 if TYPE_CHECKING:
     from distributed import Client
 
 DEFAULT_SUBJECTS, DEFAULT_FRAMES = 4, 600
-SAMPLES_WORTH_A_CLUSTER = 1e8  # about five seconds of rendering
+WORTH_A_CLUSTER_S = 5.0  # of rendering; starting one takes about half of that
 PIXEL_BYTES = 2
 SHEET_FILE, SHEET_FRAMES = "contact-sheet.png", 6
 
@@ -48,12 +44,21 @@ class Rendering(Printable):
     problems: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Written:
+    """What is remembered of a piece once its files are on disk."""
+
+    rows: list[list[Any]]
+    pupil: dict[str, dict[str, int]]
+
+
 def render_dataset(
     layout: LayoutLike,
     out: str | Path,
     *,
     format: str = "shards",
     conditions: ConditionsLike | None = None,
+    population: PopulationLike | None = None,
     renderer: str | None = None,
     subjects: int | None = None,
     frames: int | None = None,
@@ -71,6 +76,7 @@ def render_dataset(
         raise InputError(f"--format is shards or plain, not '{format}'.")
     options = Options.of(
         conditions=conditions,
+        population=population,
         renderer=renderer,
         subjects=DEFAULT_SUBJECTS if subjects is None else subjects,
         frames=DEFAULT_FRAMES if frames is None else frames,
@@ -80,46 +86,42 @@ def render_dataset(
     )
     out, design, simulator = Path(out), options.layout(layout), options.simulator()
     rig = buildability.refuse_nonsense(design)
-    if design.tablet:
-        raise InputError(
-            f"{design.name}: data sets are rendered for glasses only, and this is a tablet."
-        )
     synthesis = Synthesis(simulator, design, "plain" if format == "plain" else "shards")
-    Forecast.of_rendering(simulator, design).announce(design.name)
-    _require_disk(out, design, simulator)
-    spans, states = synthesis.spans(), simulator.wearing(0)[1]
+    forecast = Forecast.of_rendering(simulator, design)
+    forecast.announce(design.name)
+    _require_disk(out, synthesis.pixels * simulator.wearers * simulator.frames)
+    spans, states = synthesis.spans(), simulator.wearing(0, mount_of(design))[1]
     sample = states[:: max(len(states) // SHEET_FRAMES, 1)][:SHEET_FRAMES]
-    views = pictures.simulated_views(rig, options.conditions, sample, options.renderer)
+    views = pictures.simulated_views(rig, simulator.setting, sample)
 
-    request = {"layout": design.toml(), "meshes": [mesh.digest for mesh in design.frame.meshes]}
-    request |= {"options": options.model_copy(update={"workers": None}).model_dump_json()}
-    with journal(out, request | {"format": format, "code": installation_digest()}) as done:
-        todo = [index for index in range(len(spans)) if index not in done]
-        samples = sum(math.prod(c.view.grid.size_px) for c in simulator.cameras(design).values())
-        frames_left = sum(spans[index][1].stop - spans[index][1].start for index in todo)
-        few = samples * frames_left < SAMPLES_WORTH_A_CLUSTER and options.renderer == "raytrace"
-        with start_workers(workers or (1 if few else None), scheduler) as pool:
-            shared, ahead = pool.share(synthesis), 3 * (pool.count - 1)
-            running = deque[tuple[int, Any]]()
-            for step in range(len(todo) + ahead):
-                for index in todo[step : step + 1]:
-                    running.append(
-                        (index, pool.submit(Synthesis.piece, shared, index, *spans[index]))
-                    )
-                if step >= ahead:
-                    index, future = running.popleft()
-                    piece = future.result()
-                    storage.write_many(out, piece.files)
-                    done.add(index, {"rows": piece.rows, "pupil": piece.pupil_states})
-                    progress(len(spans) - len(todo) + step - ahead + 1, len(spans))
-        return _finished(
-            out, rig, options, format, [done[i] for i in range(len(spans))], spans, views
-        )
+    def stored(piece: Piece) -> Written:
+        storage.write_many(out.resolve(), piece.files)
+        return Written(piece.rows, {name: dict(seen) for name, seen in piece.pupil_states.items()})
+
+    with journal(out, Written, layout_identity(design), options.identity(), format) as kept:
+        left_s = forecast.cpu_s * (1 - len(kept.pieces()) / len(spans))
+        with start_workers(
+            workers or (1 if left_s < WORTH_A_CLUSTER_S else None), scheduler
+        ) as pool:
+            shared = pool.share(synthesis)
+            done = kept.runner(pool, lambda count: progress(count, len(spans)), stored).run(
+                (index, (Synthesis.piece, shared, index, *span)) for index, span in enumerate(spans)
+            )
+        pieces = [done[index] for index in range(len(spans))]
+        result = _rendering(out, synthesis, pieces)
+        rows = [row for index, piece in enumerate(pieces) for row in piece.rows[bool(index) :]]
+        # Last comes the file by which the folder is recognised.
+        files: dict[str, storage.Content] = {
+            SHEET_FILE: pictures.encoded(pictures.contact_sheet(views)),
+            shards.MANIFEST: json.dumps(_manifest(synthesis, options, result), indent=1),
+        }
+        kept.finish(lambda: files | ({LABELS_FILE: storage.csv_text(rows)} if rows else {}))
+    return result
 
 
-def _require_disk(out: Path, layout: Layout, simulator: Simulator) -> None:
+def _require_disk(out: Path, pixels: int) -> None:
     """A folder that is partly written already has some of what it needs."""
-    needed = PIXEL_BYTES * cost.count(layout).pixels * simulator.wearers * simulator.frames
+    needed = PIXEL_BYTES * pixels
     place = out.resolve()
     free = shutil.disk_usage(next(p for p in (place, *place.parents) if p.exists())).free
     if needed > free and needed > free + sum(file.stat().st_size for file in place.rglob("*")):
@@ -129,50 +131,36 @@ def _require_disk(out: Path, layout: Layout, simulator: Simulator) -> None:
         )
 
 
-def _finished(
-    out: Path,
-    rig: Rig,
-    options: Options,
-    format: str,
-    pieces: list[Any],
-    spans: list[tuple[int, slice]],
-    views: list[pictures.CameraViews],
-) -> Rendering:
-    """Writes last the file by which the folder is recognised."""
-    rows = [row for index, piece in enumerate(pieces) for row in piece["rows"][bool(index) :]]
-    seen = {
-        camera.name: sum((Counter(piece["pupil"][camera.name]) for piece in pieces), Counter[str]())
-        for camera in rig.cameras
-    }
-    total = sum(span.stop - span.start for _, span in spans)
-    result = Rendering(
+def _rendering(out: Path, synthesis: Synthesis, pieces: list[Written]) -> Rendering:
+    total = synthesis.simulator.wearers * synthesis.simulator.frames
+    return Rendering(
         folder=str(out),
-        format=format,
+        format=synthesis.form,
         frames=total,
-        cameras=list(seen),
+        cameras=list(synthesis.cameras),
         pupil={
-            name: {state: counts[state] / total for state in PUPIL_STATES}
-            for name, counts in seen.items()
+            name: {
+                state: sum(piece.pupil[name].get(state, 0) for piece in pieces) / total
+                for state in PUPIL_STATES
+            }
+            for name in synthesis.cameras
         },
-        problems=tuple(problem.message for problem in buildability.problems(rig)),
+        problems=tuple(p.message for p in buildability.problems(assemble(synthesis.layout))),
     )
-    storage.write(out / SHEET_FILE, pictures.encoded(pictures.contact_sheet(views)))
-    manifest = _manifest(rig, options, result) | {
-        "shard_frames": [s.stop - s.start for _, s in spans]
-    }
-    storage.write(out / shards.MANIFEST, json.dumps(manifest, indent=1))
-    if rows:
-        storage.write(out / LABELS_FILE, storage.csv_text(rows))
-    return result
 
 
-def _manifest(rig: Rig, options: Options, result: Rendering) -> dict[str, Any]:
+def _manifest(synthesis: Synthesis, options: Options, result: Rendering) -> dict[str, Any]:
+    first = replace(synthesis.simulator, wearers=1).dataset(synthesis.layout)
     return {
         "format": formats.DATA_SET.version,
-        "layout": rig.layout.table(),
+        "layout": synthesis.layout.table(),
+        "unit": first.unit,
+        "shows": first.shows,
+        "population": options.population.table(),
         "conditions": options.conditions.table(),
         "renderer": options.renderer,
         "seed": options.seed,
+        "shard_frames": [span.stop - span.start for _, span in synthesis.spans()],
         "mask_parts": PARTS,
         "pupil_states": PUPIL_STATES,
         "cameras": {
@@ -181,6 +169,6 @@ def _manifest(rig: Rig, options: Options, result: Rendering) -> dict[str, Any]:
                 "mount_from_camera": camera.mount_from_camera.tolist(),
                 "pupil": result.pupil[camera.name],
             }
-            for camera in rig.cameras
+            for camera in (channel.view.camera for channel in synthesis.cameras.values())
         },
     }

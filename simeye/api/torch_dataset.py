@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 import torch
 
-from simeye.api.options import ConditionsLike, LayoutLike, Options
+from simeye.api.options import ConditionsLike, LayoutLike, Options, PopulationLike
 from simeye.api.render import DEFAULT_FRAMES, DEFAULT_SUBJECTS
 from simeye.arrays import Array
 from simeye.dataset import shards
@@ -62,6 +62,7 @@ class TorchDataset(torch.utils.data.Dataset[Any]):
         blinks: bool = False,
         transform: Transform = None,
         conditions: ConditionsLike | None = None,
+        population: PopulationLike | None = None,
         renderer: str | None = None,
         subjects: int = DEFAULT_SUBJECTS,
         frames: int = DEFAULT_FRAMES,
@@ -71,7 +72,7 @@ class TorchDataset(torch.utils.data.Dataset[Any]):
         """The items of the folder that `render_dataset` would write, rendered on first use."""
         options = Options.of(
             conditions=conditions, renderer=renderer, subjects=subjects, frames=frames,
-            resolution=resolution, seed=seed,
+            population=population, resolution=resolution, seed=seed,
         )  # fmt: skip
         design, simulator = options.layout(layout), options.simulator()
         buildability.refuse_nonsense(design)

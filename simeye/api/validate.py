@@ -9,10 +9,11 @@ from scipy.stats import spearmanr
 
 from simeye import formats, storage
 from simeye.api.evaluate import capture_notes
-from simeye.api.options import ConditionsLike, LayoutLike, Options
+from simeye.api.options import ConditionsLike, LayoutLike, Options, PopulationLike
 from simeye.dashboard.validation_report import ranking_report, strips, validation_report
 from simeye.dataset import splits
-from simeye.dataset.dataset import Dataset
+from simeye.dataset.dataset import Dataset, Shows
+from simeye.design.conditions import Protocol
 from simeye.design.layout import Layout
 from simeye.design.rig import assemble
 from simeye.errors import InputError
@@ -27,10 +28,10 @@ from simeye.hardware.validation.outcome import Validation
 from simeye.hardware.validation.replica import (
     Replica,
     likely_conditions,
-    require_on_screen,
     thinned,
     typical_person,
 )
+from simeye.mounts import mount_of
 from simeye.printable import Printable
 from simeye.results.folder import REPORT_FILE
 from simeye.sources.recording import Recording
@@ -60,6 +61,7 @@ def validate(
     *,
     cropped: bool = False,
     conditions: ConditionsLike | None = None,
+    population: PopulationLike | None = None,
     renderer: str | None = None,
     subjects: int | None = None,
     frames: int | None = None,
@@ -75,7 +77,7 @@ def validate(
     At most `frames` of each person are used, on both sides. With `out`, a report is written there.
     """
     options = Options.of(
-        conditions=conditions, renderer=renderer, subjects=subjects, frames=frames,
+        conditions=conditions, population=population, renderer=renderer, subjects=subjects, frames=frames,
         resolution=resolution, estimator=estimator, split=split, seed=seed, workers=workers,
     )  # fmt: skip
     if out is not None:
@@ -84,11 +86,11 @@ def validate(
     recording = Recording.open(capture, cropped).named_as(design)
     buildability.refuse_nonsense(design)
     recording.sizes_in_view(design)  # a camera that is missing is reported before any work
-    if design.tablet:
-        options = options.changed(estimator="screen" if options.estimator == "auto" else None)
-    elif conditions is None:
+    mount = mount_of(design)
+    options = options.changed(estimator=mount.estimator if options.estimator == "auto" else None)
+    if conditions is None:
         usable = recording.data.select(recording.data.usable)
-        options = options.changed(conditions=likely_conditions(recording.path, usable))
+        options = options.changed(conditions=likely_conditions(recording.path, usable, mount))
     try:
         result, pairs = _validated(design, recording, options, progress)
     except InputError as error:
@@ -106,8 +108,7 @@ def validate(
 def _validated(
     layout: Layout, whole: Recording, options: Options, progress: Callable[[int, int], None]
 ) -> tuple[Validation, list[Pairs]]:
-    if layout.tablet:
-        require_on_screen(whole.data, layout.tablet)
+    mount_of(layout).require_labels(whole.data)
     usable = whole.data.select(whole.data.usable)
     split = options.split or splits.default_split(whole.data)
     recording = replace(whole, data=thinned(usable, options.frames or DEFAULT_FRAMES))
@@ -117,40 +118,35 @@ def _validated(
     )
     if not estimator_class(options.estimator).full_resolution:
         data = data.loaded()
-    replica = Replica.of(
-        typical_person(data),
-        layout,
-        options.conditions,
-        options.subjects,
-        options.seed,
-        options.renderer,
-    )
+    simulator = options.changed(frames=Protocol().frames).simulator()
+    replica = Replica.of(typical_person(data), layout, simulator)
+    simulated = replica.dataset(layout)
+    # Resolutions and faults are judged on pictures that are the camera's own, and not crops of them.
+    is_direct = simulated.shows == Shows.NEAR_EYE
 
     def scored(data: Dataset, estimator: str) -> Score:
         return score(data, estimator, split, options.seed, threads)
 
     def quick(data: Dataset) -> Error:
-        return scored(data, options.estimator if layout.tablet else SCREENING).error
+        return scored(data, SCREENING if is_direct else options.estimator).error
 
     progress(0, STEPS)
     measured = scored(data, options.estimator)
     progress(1, STEPS)
     # Where `auto` always chose one kind of model on the capture, that is the one to predict.
     models = list(measured.evidence.models)
-    predicted = scored(
-        replica.dataset(layout), models[0] if len(models) == 1 else options.estimator
-    )
+    predicted = scored(simulated, models[0] if len(models) == 1 else options.estimator)
     expected = outcome.predicted_range(predicted, measured.evidence.subjects)
     progress(2, STEPS)
-    is_single = layout.tablet and len(layout.cameras) == 1
+    is_single = not is_direct and len(layout.cameras) == 1
     by_cameras = () if is_single else outcome.by_cameras(data, quick)
     by_resolution = (
-        ()
-        if layout.tablet
-        else outcome.by_resolution(recording.held_in_memory(HELD_SIDE_PX), layout, quick)
+        outcome.by_resolution(recording.held_in_memory(HELD_SIDE_PX), layout, quick)
+        if is_direct
+        else ()
     )
     progress(3, STEPS)
-    diagnosis, pairs = (None, []) if layout.tablet else diagnose(whole, layout, replica)
+    diagnosis, pairs = diagnose(whole, layout, replica) if is_direct else (None, [])
     progress(4, STEPS)
 
     notes = list(capture_notes(whole.data))

@@ -16,6 +16,8 @@ from simeye.cli.options import (
     Frames,
     Json,
     LayoutFile,
+    Population,
+    Protocol,
     Renderer,
     Resolution,
     Scheduler,
@@ -56,6 +58,7 @@ def run(
     seed: Annotated[int | None, Option(help="In place of the study's seed.")] = None,
     capture: Capture = None,
     conditions: Conditions = None,
+    population: Population = None,
     renderer: Renderer = None,
     estimator: Estimator = None,
     subjects: Annotated[int | None, Option(help="Simulated wearers for screening.")] = None,
@@ -69,7 +72,8 @@ def run(
     ) as show:
         summary = simeye.run(
             study, out, trials=trials, workers=workers, scheduler=scheduler, seed=seed,
-            capture=capture, conditions=conditions, renderer=renderer, estimator=estimator,
+            capture=capture, conditions=conditions, population=population,
+            renderer=renderer, estimator=estimator,
             subjects=subjects, frames=frames, split=split,
             progress=lambda now: show(now.stage, now.done, now.total, now.best),
         )  # fmt: skip
@@ -84,6 +88,8 @@ def evaluate(
     capture: Capture = None,
     cropped: Cropped = False,
     conditions: Conditions = None,
+    protocol: Protocol = None,
+    population: Population = None,
     renderer: Renderer = None,
     subjects: Subjects = None,
     frames: Frames = None,
@@ -97,9 +103,10 @@ def evaluate(
     """Score a layout in simulation, or on a recording."""
     with output.progress("Stopped.") as show:
         result = simeye.evaluate(
-            layout, capture=capture, cropped=cropped, conditions=conditions, renderer=renderer,
+            layout, capture=capture, cropped=cropped, conditions=conditions, population=population,
+            renderer=renderer,
             subjects=subjects, frames=frames, resolution=resolution, estimator=estimator,
-            split=split, seed=seed, workers=workers,
+            split=split, seed=seed, workers=workers, protocol=protocol,
             progress=lambda done, total: show("scoring", done, total, None),
         )  # fmt: skip
     output.print_result(result, json)
@@ -113,6 +120,7 @@ def render(
         str, Option(help="shards, or plain for labels.csv with PNG images.")
     ] = "shards",
     conditions: Conditions = None,
+    population: Population = None,
     renderer: Renderer = None,
     subjects: Subjects = None,
     frames: Frames = None,
@@ -125,7 +133,8 @@ def render(
     """Write a labelled data set and a contact sheet."""
     with output.progress("Stopped. The same command finishes the data set.") as show:
         result = simeye.render_dataset(
-            layout, out, format=format, conditions=conditions, renderer=renderer,
+            layout, out, format=format, conditions=conditions, population=population,
+            renderer=renderer,
             subjects=subjects, frames=frames, resolution=resolution, seed=seed, workers=workers,
             scheduler=scheduler, progress=lambda done, total: show("rendering", done, total, None),
         )  # fmt: skip
@@ -142,15 +151,16 @@ def inspect(path: Path, json: Json = False) -> None:
 def draw(
     layout: LayoutFile,
     out: Annotated[
-        Path, Option(help="A .png of the glasses on the face, or a .glb of the wearer.")
+        Path, Option(help="A .png of the layout and its wearer, or a .glb of the wearer.")
     ],
     wearer: Annotated[
         int | None, Option(help="A wearer's number, from 1; the nominal one by default.")
     ] = None,
+    population: Population = None,
     seed: Seed = 0,
 ) -> None:
-    """Draw the glasses on a face, or export the wearer."""
-    print(f"Wrote {simeye.draw(layout, out, wearer=wearer, seed=seed)}")
+    """Draw a layout with its wearer, or export the wearer."""
+    print(f"Wrote {simeye.draw(layout, out, wearer=wearer, population=population, seed=seed)}")
 
 
 @app.command()
@@ -171,6 +181,7 @@ def validate(
     conditions: Annotated[
         str | None, Option(help="By default lab for fixed targets, and otherwise mobile.")
     ] = None,
+    population: Population = None,
     renderer: Renderer = None,
     subjects: Subjects = None,
     frames: Annotated[
@@ -186,7 +197,8 @@ def validate(
     """Set a prototype's measured error beside the predicted one, and look for faults."""
     with output.progress("Stopped.") as show:
         options: dict[str, Any] = {
-            "conditions": conditions, "renderer": renderer, "subjects": subjects, "frames": frames,
+            "conditions": conditions, "population": population,
+            "renderer": renderer, "subjects": subjects, "frames": frames,
             "resolution": resolution, "estimator": estimator, "split": split, "seed": seed,
             "workers": workers, "cropped": cropped,
             "progress": lambda done, total: show("validating", done, total, None),

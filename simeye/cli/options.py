@@ -31,3 +31,10 @@ Cropped = Annotated[bool, Option("--cropped", help="A front camera's images are 
 Seed = Annotated[int, Option(help="Every random draw descends from it.")]
 Workers = Annotated[int | None, Option(help="How many cores to use; all by default.")]
 Scheduler = Annotated[str | None, Option(help="The address of a Dask scheduler to run on.")]
+Population = Annotated[
+    str | None, Option(help="Who is simulated: adults (the default), or a population file.")
+]
+Protocol = Annotated[
+    list[str] | None,
+    Option(metavar="KEY=VALUE|FILE", help="A key of a study's [protocol], or a file. Repeat it."),
+]

@@ -14,8 +14,11 @@ from simeye.cli.options import (
     Frames,
     Json,
     LayoutFile,
+    Population,
+    Protocol,
     Renderer,
     Resolution,
+    Scheduler,
     Seed,
     Split,
     Subjects,
@@ -24,6 +27,7 @@ from simeye.cli.options import (
 
 commands = typer.Typer()
 
+_STOPPED = "Stopped. With --out, finished work is saved, and the same command resumes."
 Report = Annotated[Path | None, Option(help="A new folder for the report.")]
 
 
@@ -33,9 +37,13 @@ def stress(
     out: Report = None,
     max_error: Annotated[
         float | None,
-        Option(help="The limit for yields, in degrees. Exit with 1 if the design's mean is above."),
+        Option(
+            help="The limit for yields, in degrees or cm. Exit with 1 if the design's mean is above."
+        ),
     ] = None,
     conditions: Conditions = None,
+    population: Population = None,
+    protocol: Protocol = None,
     renderer: Renderer = None,
     subjects: Subjects = None,
     frames: Frames = None,
@@ -43,14 +51,16 @@ def stress(
     estimator: Estimator = None,
     seed: Seed = 0,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Score a layout under slippage, faults, other light and less calibration."""
     from simeye.api.stress import stress
 
-    with output.progress("Stopped.") as show:
+    with output.progress(_STOPPED) as show:
         result = stress(
-            layout, out, max_error=max_error, conditions=conditions, renderer=renderer,
+            layout, out, max_error=max_error, conditions=conditions, population=population,
+            protocol=protocol, scheduler=scheduler, renderer=renderer,
             subjects=subjects, frames=frames, resolution=resolution, estimator=estimator, seed=seed,
             workers=workers, progress=lambda done, total: show("stressing", done, total, None),
         )  # fmt: skip
@@ -65,6 +75,8 @@ def compare(
     out: Report = None,
     capture: Capture = None,
     conditions: Conditions = None,
+    population: Population = None,
+    protocol: Protocol = None,
     renderer: Renderer = None,
     subjects: Subjects = None,
     frames: Frames = None,
@@ -73,14 +85,16 @@ def compare(
     split: Split = None,
     seed: Seed = 0,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Set layouts side by side on the same wearers, with paired intervals."""
     from simeye.api.compare import compare
 
-    with output.progress("Stopped.") as show:
+    with output.progress(_STOPPED) as show:
         result = compare(
-            layouts, out, capture=capture, conditions=conditions, renderer=renderer,
+            layouts, out, capture=capture, conditions=conditions, population=population,
+            protocol=protocol, scheduler=scheduler, renderer=renderer,
             subjects=subjects, frames=frames, resolution=resolution, estimator=estimator,
             split=split, seed=seed, workers=workers,
             progress=lambda done, total: show("comparing", done, total, None),

@@ -9,15 +9,16 @@ import trimesh
 
 from simeye.arrays import Array, singles
 from simeye.dashboard import style
-from simeye.design import geometry, mount
-from simeye.design.frame import Frame
+from simeye.design import geometry
 from simeye.design.rig import PlacedCamera, Rig
-from simeye.evaluation.buildability import Problem
 from simeye.eye.wearers import NOMINAL
+from simeye.mounts import mount_of
+from simeye.mounts.base import Mount, Problem
 from simeye.render.portrait import wearer_meshes
 from simeye.results.records import Design, Trial
 
 MAX_SHOWN_TRIANGLES = 40_000
+LONGEST_CONE_MM = 60.0
 ALL_DOTS_UP_TO, DOT_CELLS = 800, 50
 STATISTICS = {"mean": "Mean", "median": "Median", "p95": "95th percentile"}
 
@@ -124,72 +125,36 @@ def _face() -> tuple[go.Mesh3d, ...]:
 
 
 def layouts_figure(rigs: Sequence[Rig]) -> go.Figure:
-    """The nominal face with the first rig; the others' traces are hidden, each `meta` a list of owners."""
-    if rigs[0].layout.tablet:
-        return _tablets_figure(rigs)
-    figure = go.Figure(_face(), style.LAYOUT)
-    frames: dict[Frame, list[int]] = {}
+    """The first rig on its mount; the others' traces are hidden, each `meta` a list of owners."""
+    staging = mount_of(rigs[0].layout).staging()
+    figure = go.Figure(_face() if staging.shows_face else (), style.LAYOUT)
+    mounts: dict[Mount, list[int]] = {}
     for index, rig in enumerate(rigs):
-        frames.setdefault(rig.frame, []).append(index)
-        figure.add_traces(
-            [trace.update(meta=[index], visible=index == 0) for trace in _rig_traces(rig)]
-        )
-    for frame, owners in frames.items():
-        figure.add_trace(
-            _surface(
-                _light_enough(mount.solid(frame)),
-                color=style.FRAME,
-                opacity=0.55,
-                meta=owners,
-                visible=0 in owners,
-            )
-        )
-    hidden = {"visible": False}
+        mounts.setdefault(mount_of(rig.layout), []).append(index)
+        figure.add_traces([t.update(meta=[index], visible=index == 0) for t in _rig_traces(rig)])
+    for mount, owners in mounts.items():
+        for solid in mount.staging().solids:
+            colour = f"rgb{solid.rgb}" if solid.rgb else style.FRAME
+            look = {"color": colour, "opacity": 0.55, "meta": owners, "visible": 0 in owners}
+            figure.add_trace(_surface(_light_enough(solid.mesh), **look))
+    sides = np.ptp(staging.bounds_mm, axis=1)
     return figure.update_layout(
         scene={
-            "xaxis": hidden | {"range": [-85, 85]},
-            "yaxis": hidden | {"range": [-60, 55]},
-            "zaxis": hidden | {"range": [-45, 70]},
+            **{
+                f"{axis}axis": {"visible": False, "range": bounds}
+                for axis, bounds in zip("xyz", staging.bounds_mm, strict=True)
+            },
             "aspectmode": "manual",
-            "aspectratio": {"x": 1.7, "y": 1.15, "z": 1.15},
+            "aspectratio": dict(zip("xyz", (1.7 * sides / sides[0]).tolist(), strict=True)),
             "dragmode": "orbit",
             "camera": {
                 "up": {"x": 0, "y": 1, "z": 0},
-                "eye": {"x": 0.5, "y": 0.02, "z": 1.3},
+                "eye": {"x": 0.5, "y": 0.02, "z": 1.3 if staging.shows_face else 1.7},
                 "center": {"x": 0.06, "y": 0, "z": 0},
             },
         },
         showlegend=False,
         margin={"l": 0, "r": 0, "t": 0, "b": 0},
-    )
-
-
-def _tablets_figure(rigs: Sequence[Rig]) -> go.Figure:
-    figure = go.Figure(layout=style.LAYOUT)
-    for index, rig in enumerate(rigs):
-        assert rig.layout.tablet is not None
-        screen = np.array(rig.layout.tablet.screen_mm)
-        body = trimesh.creation.box(
-            (*(screen + 2 * rig.layout.tablet.bezel_mm), 7)
-        ).apply_translation([0, 0, -4.5])
-        slabs = [
-            _surface(body, color=style.FRAME),
-            _surface(trimesh.creation.box((*screen, 1)), color=style.COLOURS[5]),
-        ]
-        figure.add_traces(
-            [t.update(meta=[index], visible=index == 0) for t in (*slabs, *_rig_traces(rig))]
-        )
-    hidden = {"visible": False}
-    camera = {"up": {"x": 0, "y": 1, "z": 0}, "eye": {"x": 0.9, "y": 0.4, "z": 1.9}}
-    scene = {
-        "xaxis": hidden,
-        "yaxis": hidden,
-        "zaxis": hidden,
-        "aspectmode": "data",
-        "camera": camera,
-    }
-    return figure.update_layout(
-        scene=scene, showlegend=False, margin={"l": 0, "r": 0, "t": 0, "b": 0}
     )
 
 
@@ -211,11 +176,12 @@ def _light_enough(solid: trimesh.Trimesh) -> trimesh.Trimesh:
     return shown
 
 
-def view_cone(camera: PlacedCamera) -> Array:
-    """The camera's position, then the corners of its view where they reach the eye."""
+def view_cone(rig: Rig, camera: PlacedCamera) -> Array:
+    """The camera's position, then the corners of its view where they reach the eye, if that is near."""
     width, height = camera.intrinsics.size_px
     corners = np.array([[0, 0], [width, 0], [width, height], [0, height]]) - 0.5
-    reach = np.linalg.norm(geometry.nominal_pupil(camera.side) - camera.position_mm) * 0.85
+    eye = rig.layout.carrier.eye_for(camera.position_mm)
+    reach = min(0.85 * float(np.linalg.norm(eye - camera.position_mm)), LONGEST_CONE_MM)
     points = np.vstack([np.zeros(3), camera.intrinsics.unproject(corners) * reach])
     return geometry.transformed(camera.mount_from_camera, points)
 
@@ -224,7 +190,7 @@ def _rig_traces(rig: Rig) -> list[go.Scatter3d]:
     traces = []
     for index, camera in enumerate(rig.cameras):
         colour, name = style.colour(index), style.text(camera.name)
-        x, y, z = view_cone(camera)[[0, 1, 2, 0, 3, 2, 3, 4, 0, 4, 1]].T.tolist()
+        x, y, z = view_cone(rig, camera)[[0, 1, 2, 0, 3, 2, 3, 4, 0, 4, 1]].T.tolist()
         traces.append(
             go.Scatter3d(
                 x=x, y=y, z=z, mode="lines", line={"color": colour, "width": 3}, hoverinfo="skip"

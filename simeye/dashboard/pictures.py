@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from simeye.arrays import Array
-from simeye.design.conditions import Conditions, Protocol
 from simeye.design.layout import Layout
 from simeye.design.rig import Rig
 from simeye.eye.states import States, posed
-from simeye.eye.wearers import NOMINAL
-from simeye.render.camera import SimulatedCamera
+from simeye.eye.wearers import Wearer, nominal_wearer
+from simeye.mounts import mount_of
+from simeye.mounts.base import Mount
+from simeye.render.camera import Setting, SimulatedCamera
 from simeye.render.sensor import SensorModel
 from simeye.render.view import Quality, View
 from simeye.sources.recording import Recording
-from simeye.sources.simulator import REPORTING, Simulator
 
 SHARP_SIDE_PX = 192
 GAZES_DEG = ((-20, 0), (0, 0), (20, 0), (0, 15), (0, -15))
@@ -28,6 +30,7 @@ class CameraViews:
     """Several moments through one camera, as 8-bit pictures."""
 
     name: str
+    part: str  # the camera that they come from
     sharp: Array  # the same view with plenty of pixels
     true: Array  # what the estimator gets
 
@@ -48,58 +51,51 @@ def displayed(linear: Array) -> Array:
     return eight_bits(np.clip(linear / white, 0, 1) ** (1 / DISPLAY_GAMMA))
 
 
-def simulated_views(
-    rig: Rig, conditions: Conditions, states: States | None = None, renderer: str = "raytrace"
-) -> list[CameraViews]:
-    """Without noise. By default of the nominal wearer, looking in GAZES_DEG."""
-    if rig.layout.tablet:
-        return _tablet_views(rig.layout, conditions)
-    if states is None:
-        lux = conditions.lux_at(0.5)
-        infrared = lux / 1000 * conditions.infrared_w_m2_per_klux
-        states = posed(
-            NOMINAL,
-            GAZES_DEG,
-            ambient_lux=lux,
-            infrared_w_m2=infrared,
-            sun_share=conditions.sun_share,
-        )
-    views = []
-    for camera in rig.cameras:
-        true = SimulatedCamera(View.of(rig, camera), conditions, renderer)
-        width, height = camera.intrinsics.size_px
-        size = (SHARP_SIDE_PX, max(round(SHARP_SIDE_PX * height / width), 2))
-        close = replace(camera, intrinsics=camera.intrinsics.resized(size))
-        sharp = SimulatedCamera(View.of(rig, close, Quality(1, 0.02, True)), conditions, renderer)
-        sensors = (SensorModel(sharp.view, true.sensor.exposure_ms), true.sensor)
-        levels = [
-            s.collect(c.renderer.render(states))[0]
-            for s, c in zip(sensors, (sharp, true), strict=True)
-        ]
-        views.append(
-            CameraViews(camera.name, *(displayed(np.moveaxis(level, 1, -1)) for level in levels))
-        )
-    return views
-
-
-def _tablet_views(layout: Layout, conditions: Conditions) -> list[CameraViews]:
-    """One eye of a simulated user, through a fine version of each camera and through the real one."""
-    simulator = Simulator(conditions, Protocol(frames=60), REPORTING, 1)
-    finest = [
-        c.changed(resolution_px=c.sensor.native_px, fov_deg=c.fov_deg and c.fov_deg * 0.999)
-        for c in layout.cameras
-    ]
-    sharp, true = (
-        simulator.dataset(each) for each in (layout.changed(cameras=tuple(finest)), layout)
+def posed_with(
+    mount: Mount,
+    setting: Setting,
+    gazes_deg: ArrayLike,
+    wearer: Wearer | None = None,
+    lux: float | None = None,
+    **keys: Any,
+) -> States:
+    """Wearing or holding the mount as usual, and looking this far from the middle of its range."""
+    conditions, staging = setting.conditions, mount.staging()
+    lux = float(conditions.lux_at(0.5)) if lux is None else lux
+    states = posed(
+        wearer or nominal_wearer(setting.population),
+        np.add(gazes_deg, staging.gaze_deg),
+        ambient_lux=lux,
+        infrared_w_m2=lux / 1000 * conditions.infrared_w_m2_per_klux,
+        sun_share=conditions.sun_share,
+        **keys,
     )
-    rows = true.spread_out()
-    return [
-        CameraViews(
-            left.removesuffix("-left"),
-            *(displayed(d.images[left].read(rows)[..., None]) for d in (sharp, true)),
-        )
-        for _, left in true.stacks
-    ]
+    return replace(states, head_from_mount=states.head_from_mount @ staging.head_from_mount)
+
+
+def sharpened(true: SimulatedCamera, size_px: tuple[int, int], kind: type[View] = View) -> View:
+    """The same view with more pixels and full detail."""
+    view = true.view
+    close = replace(view.camera, intrinsics=view.camera.intrinsics.resized(size_px))
+    return kind(close, view.lights, view.frame, Quality(1, 0.02, True))
+
+
+def simulated_views(rig: Rig, setting: Setting, states: States | None = None) -> list[CameraViews]:
+    """Without noise. By default of the nominal wearer, looking in GAZES_DEG."""
+    mount, views = mount_of(rig.layout), []
+    states = posed_with(mount, setting, GAZES_DEG) if states is None else states
+    for true in (each for camera in rig.cameras for each in mount.channels(rig, camera, setting)):
+        (width, height), seen = true.size_px, true.facing(states)
+        view = sharpened(true, (SHARP_SIDE_PX, max(round(SHARP_SIDE_PX * height / width), 2)))
+        sharp = SimulatedCamera(view, *setting)
+        sensors = (SensorModel(view, true.sensor.exposure_ms), true.sensor)
+        levels = [
+            sensor.collect(camera.renderer.render(seen))[0]
+            for sensor, camera in zip(sensors, (sharp, true), strict=True)
+        ]
+        pictures = (displayed(np.moveaxis(level, 1, -1)) for level in levels)
+        views.append(CameraViews(true.name, true.part, *pictures))
+    return views
 
 
 def recorded_views(recording: Recording, layout: Layout) -> list[CameraViews]:
@@ -111,6 +107,7 @@ def recorded_views(recording: Recording, layout: Layout) -> list[CameraViews]:
     sharp = sharp.select(sharp.usable)
     return [
         CameraViews(
+            name,
             name,
             *(eight_bits(d.images[name].read(rows)[..., None]) for d in (sharp, data)),
         )

@@ -2,7 +2,7 @@
 
 import base64
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Annotated
 
 import cv2
@@ -13,15 +13,16 @@ from simeye.arrays import Array
 from simeye.dashboard import pictures
 from simeye.design.conditions import Conditions
 from simeye.design.files import Record, Share
-from simeye.design.frame import Frame
 from simeye.design.intrinsics import Intrinsics
-from simeye.design.rig import PlacedCamera, Placement, Rig
-from simeye.eye.states import States, posed, slipped
-from simeye.eye.wearers import NOMINAL, draw_wearer
+from simeye.design.rig import PlacedCamera, Rig
+from simeye.eye.states import States, slipped
+from simeye.eye.wearers import draw_wearer
+from simeye.mounts import mount_of
+from simeye.mounts.base import Mount
 from simeye.render import obstacles
-from simeye.render.camera import SimulatedCamera, make_renderer
+from simeye.render.camera import Setting, SimulatedCamera, make_renderer
 from simeye.render.sensor import SensorModel
-from simeye.render.view import Quality, View
+from simeye.render.view import View
 from simeye.sources.simulator import REPORTING
 
 SHARP_PX = 144
@@ -41,18 +42,16 @@ class Moment(Record):
     slip_mm: tuple[Slip, Slip, Slip] = (0.0, 0.0, 0.0)
     ambient_lux: float | None = Field(default=None, ge=0, le=200_000)  # or the conditions' middle
 
-    def states(self, conditions: Conditions) -> States:
-        lux = typical_lux(conditions) if self.ambient_lux is None else self.ambient_lux
-        still = posed(
-            draw_wearer(0, REPORTING, self.wearer - 1) if self.wearer else NOMINAL,
-            (self.yaw_deg, self.pitch_deg),
-            pupil_mm=self.pupil_mm,
-            closure=self.closure,
-            ambient_lux=lux,
-            infrared_w_m2=lux / 1000 * conditions.infrared_w_m2_per_klux,
-            sun_share=conditions.sun_share,
+    def states(self, mount: Mount, setting: Setting) -> States:
+        wearer = (
+            draw_wearer(0, REPORTING, self.wearer - 1, setting.population) if self.wearer else None
         )
-        return replace(still, head_from_mount=slipped(np.array([self.slip_mm]), np.zeros((1, 3))))
+        still = pictures.posed_with(
+            mount, setting, (self.yaw_deg, self.pitch_deg), wearer, self.ambient_lux,
+            pupil_mm=self.pupil_mm, closure=self.closure,
+        )  # fmt: skip
+        slip = slipped(np.array([self.slip_mm]), np.zeros((1, 3)))
+        return replace(still, head_from_mount=slip @ still.head_from_mount)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +59,7 @@ class Preview:
     """Eight-bit pictures at the camera's fixed exposure, so that dim and saturated look it."""
 
     name: str
+    camera: PlacedCamera  # that they come from
     sharp: Array
     true: Array  # the sensor's output, with its noise
     exposure_ms: float
@@ -70,9 +70,14 @@ def typical_lux(conditions: Conditions) -> float:
     return float(conditions.lux_at(0.5))
 
 
-def previews(rig: Rig, conditions: Conditions, moment: Moment | None = None) -> list[Preview]:
-    states = (moment or Moment()).states(conditions)
-    return [_preview(rig, camera, conditions, states) for camera in rig.cameras]
+def previews(rig: Rig, setting: Setting, moment: Moment | None = None) -> list[Preview]:
+    mount = mount_of(rig.layout)
+    states = (moment or Moment()).states(mount, setting)
+    return [
+        _preview(camera, channel, states)
+        for camera in rig.cameras
+        for channel in mount.channels(rig, camera, setting)
+    ]
 
 
 def png_address(png: bytes) -> str:
@@ -83,18 +88,16 @@ def address(picture: Array) -> str:
     return png_address(pictures.encoded(picture))
 
 
-def _preview(rig: Rig, camera: PlacedCamera, conditions: Conditions, states: States) -> Preview:
-    true = SimulatedCamera(_KeptView.of(rig, camera), conditions)
-    close = replace(camera, intrinsics=_fitted(camera.intrinsics, SHARP_PX))
-    view = _SharpView.of(rig, close, Quality(1, 0.02, True))
-    radiance = make_renderer("raytrace", view).render(states)
+def _preview(camera: PlacedCamera, true: SimulatedCamera, states: States) -> Preview:
+    view = pictures.sharpened(true, _fitted(true.view.grid, SHARP_PX).size_px, _SharpView)
+    radiance = make_renderer("raytrace", view).render(true.facing(states))
     level = np.moveaxis(SensorModel(view, true.sensor.exposure_ms).collect(radiance)[0][0], 0, -1)
     reading = np.atleast_3d(true.record(states, seed=0)[0])
     sharp, output = (
         pictures.eight_bits(shares ** (1 / pictures.DISPLAY_GAMMA)) for shares in (level, reading)
     )
     saturated = float((level >= 1).mean()) if camera.sensor.kind == "camera" else None
-    return Preview(camera.name, sharp, output, true.sensor.exposure_ms, saturated)
+    return Preview(true.name, camera, sharp, output, true.sensor.exposure_ms, saturated)
 
 
 def _fitted(intrinsics: Intrinsics, side_px: int) -> Intrinsics:
@@ -103,27 +106,12 @@ def _fitted(intrinsics: Intrinsics, side_px: int) -> Intrinsics:
     return intrinsics.resized((width, height))
 
 
-@lru_cache(maxsize=256)
-def _obstacle(frame: Frame, placed: Placement, grid: Intrinsics) -> obstacles.Obstacle | None:
-    return obstacles.in_view(frame, placed.camera, grid)
-
-
-class _KeptView(View):
-    """Finding the frame in a view takes most of the time, and holds until that camera moves."""
-
-    def _frame_on(self, grid: Intrinsics) -> obstacles.Obstacle | None:
-        assert self.frame is not None
-        return _obstacle(self.frame, self.camera.placement, grid)
-
+class _SharpView(View):
     @cached_property
     def obstacle(self) -> obstacles.Obstacle | None:
-        return self._frame_on(self.grid)
-
-
-class _SharpView(_KeptView):
-    @cached_property
-    def obstacle(self) -> obstacles.Obstacle | None:
-        coarse = self._frame_on(_fitted(self.grid, EDGE_PX))
+        if self.frame is None:
+            return None
+        coarse = obstacles.in_view(self.frame, self.camera, _fitted(self.grid, EDGE_PX))
         if coarse is None:
             return None
         nearest = cv2.erode(coarse.reach_mm, np.ones((3, 3), np.uint8))

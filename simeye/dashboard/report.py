@@ -11,6 +11,7 @@ from simeye.design.layout import Layout
 from simeye.design.rig import assemble
 from simeye.design.study import Study
 from simeye.evaluation import buildability
+from simeye.render.camera import Setting
 from simeye.results.records import Design, Summary, Trial
 from simeye.sources.recording import Recording
 
@@ -48,33 +49,35 @@ def _card(
     notes: tuple[str, ...] = ()
     if recording is None:
         rig = assemble(layout)
-        views = pictures.simulated_views(rig, study.conditions)
+        views = pictures.simulated_views(
+            rig, Setting(study.conditions, population=study.population)
+        )
         power, notes = cost.cost(rig).power, buildability.notes(rig)
-        facts = [
-            "At ({:.1f}, {:.1f}, {:.1f}) mm, ".format(*camera.position_mm)
+        facts = {
+            camera.name: "At ({:.1f}, {:.1f}, {:.1f}) mm, ".format(*camera.position_mm)
             + f"{camera.intrinsics.fov_deg:.0f}° wide: {cost.readout(camera)}."
             for camera in rig.cameras
-        ]
+        }
     else:
         views = pictures.recorded_views(recording, layout)
-        facts = [
-            "{}x{} from the crop {}".format(*camera.resolution_px, list(camera.crop))
+        facts = {
+            name: "{}x{} from the crop {}".format(*camera.resolution_px, list(camera.crop))
             + (
                 " near azimuth {:g}°, elevation {:g}°.".format(*camera.viewpoint_deg)
                 if camera.viewpoint_deg
                 else "."
             )
             for camera in layout.cameras
-            for _ in camera.names
-        ]
+            for name in camera.names
+        }
     cameras = [
         {
             "name": view.name,
-            "facts": fact,
-            "colour": style.COLOURS[index % len(style.COLOURS)],
+            "facts": facts[view.part],
+            "colour": style.colour(list(facts).index(view.part)),
             "sharp": inline_strip(view.sharp),
             "true": inline_strip(view.true, "png"),
         }
-        for index, (view, fact) in enumerate(zip(views, facts, strict=True))
+        for view in views
     ]
     return {"design": design, "cameras": cameras, "power": power, "notes": notes}

@@ -10,7 +10,7 @@ from simeye.evaluation import stress_cases as cases
 from simeye.evaluation.intervals import Error
 from simeye.evaluation.stress import Finding, Stress
 
-ERROR_TITLE = "Mean gaze error (deg)"
+ERROR_TITLE = "Mean gaze error ({})"
 TIMING = {False: "after calibration", True: "calibrated that way"}
 DESIGNED_LINE = {"color": "#8a93a3", "dash": "dot", "width": 1.5}
 LOG_TICKS = [step * 10.0**power for power in range(-2, 3) for step in (1, 2, 5)]
@@ -31,7 +31,7 @@ def add_points(
 
 def _rows_figure(result: Stress, findings: Sequence[Finding], legend: bool = True) -> go.Figure:
     """On a logarithmic scale, since a fault may cost a tenth or ten times the error."""
-    figure = style.axes(ERROR_TITLE, "")
+    figure = style.axes(ERROR_TITLE.format(result.error.unit), "")
     for recalibrated, label in TIMING.items():
         if some := [finding for finding in findings if finding.recalibrated == recalibrated]:
             names, errors = [f.name for f in some], [f.error for f in some]
@@ -48,11 +48,11 @@ def _rows_figure(result: Stress, findings: Sequence[Finding], legend: bool = Tru
 
 def slippage_figure(result: Stress) -> go.Figure:
     findings = result.about(cases.SLIPPAGE)
-    figure = style.axes("Vertical slip (mm, standard deviation)", ERROR_TITLE)
+    figure = style.axes(style.text(result.unsteadiness.axis), ERROR_TITLE.format(result.error.unit))
     figure.add_scatter(
         x=[finding.amount for finding in findings], y=[finding.error.mean for finding in findings],
         error_y=style.bars([finding.error for finding in findings]),
-        marker={"color": style.COLOURS[0], "size": 9}, hovertemplate="%{x} mm: %{y:.2f}<extra></extra>",
+        marker={"color": style.COLOURS[0], "size": 9}, hovertemplate="%{x}: %{y:.2f}<extra></extra>",
     )  # fmt: skip
     return figure.add_hline(result.error.mean, line=DESIGNED_LINE).update_yaxes(rangemode="tozero")
 
@@ -61,7 +61,7 @@ def yield_figure(result: Stress) -> go.Figure:
     findings = result.about(cases.MOUNTING)
     shares = [result.within_limit, *(finding.within_limit for finding in findings)]
     figure = style.axes(
-        "Mounting error (standard deviation)", f"Within {result.max_error_deg:g} deg"
+        "Mounting error (standard deviation)", f"Within {result.max_error:g} {result.error.unit}"
     )
     figure.add_bar(
         x=["none", *(f.name.replace(", ", "<br>") for f in findings)],
@@ -85,7 +85,7 @@ def calibration_figure(result: Stress) -> go.Figure:
 
 
 def groups_figure(result: Stress) -> go.Figure:
-    figure = style.axes(ERROR_TITLE, "")
+    figure = style.axes(ERROR_TITLE.format(result.error.unit), "")
     names = [f"{group.trait}: {group.name} ({group.wearers})" for group in result.groups]
     for worse, look, label in ((False, 0, ""), (True, 4, "clearly worse than everyone else")):
         rows = [n for n, group in enumerate(result.groups) if group.clearly_worse == worse]

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from simeye.dashboard import insights, outlines, style
-from simeye.design.frame import Frame
+from simeye.dashboard import insights, style
 from simeye.evaluation.intervals import unit_means
 from simeye.evaluation.scoring import Score
+from simeye.mounts.drawing import Board, svg_path
 from simeye.results.records import Trial
 
 MOST_BARS = 12
@@ -48,9 +48,9 @@ def convergence_figure(trials: Sequence[Trial], unit: str = "deg") -> go.Figure:
     return figure
 
 
-def places_figure(places: Sequence[insights.Place], frame: Frame) -> go.Figure:
-    """Seen from the front, around the wearer's left eye."""
-    figure = style.axes("Across, to the wearer's left (mm)", "Up (mm)")
+def places_figure(places: Sequence[insights.Place], board: Board) -> go.Figure:
+    """Seen from the front, with the two sides folded onto one."""
+    figure = style.axes("Across, from the middle (mm)", "Up (mm)")
     key = {"text": "Error, relative to like cost", "side": "right", "font": {"size": 13}}
     x, y = np.array([place.position_mm for place in places]).reshape(-1, 2).T.tolist()
     figure.add_scatter(
@@ -62,15 +62,19 @@ def places_figure(places: Sequence[insights.Place], frame: Frame) -> go.Figure:
         },
         hovertemplate="%{marker.color:.2f} times the usual, over %{customdata} trials<extra></extra>",
     )  # fmt: skip
-    drawn = outlines.outlines(frame)
-    for loops, fill in ((drawn.frame_front, "#d5d9e1"), (drawn.eyes_front, "white")):
+    for kind, loops in board.front:
+        fill = "#d5d9e1" if kind == "frame" else "white"
         figure.add_shape(
-            type="path", path=outlines.svg_path(loops), fillcolor=fill, fillrule="evenodd",
+            type="path", path=svg_path(loops), fillcolor=fill, fillrule="evenodd",
             line={"width": 1, "color": style.FAINT}, layer="below", opacity=1,
         )  # fmt: skip
     return figure.update_layout(
-        xaxis={"range": [-4, 80], "showgrid": False},
-        yaxis={"range": [-30, 26], "scaleanchor": "x", "showgrid": False},
+        xaxis={"range": [-4, 1.1 * board.position_mm[0][1]], "showgrid": False},
+        yaxis={
+            "range": [1.1 * end for end in board.position_mm[1]],
+            "scaleanchor": "x",
+            "showgrid": False,
+        },
     )
 
 

@@ -22,6 +22,7 @@ LAYOUT: dict[str, Any] = {
 # plotly.js would otherwise offer to upload the figure, and designs are confidential.
 CONFIG = {"showSendToCloud": False, "displaylogo": False, "responsive": True}
 COST_TITLES = {
+    "own": "Your own cost",
     "pixels": "Pixels, all cameras together",
     "cameras": "Cameras",
     "power_mw": "Power of sensors and lights (mW)",

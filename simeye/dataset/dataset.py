@@ -1,5 +1,6 @@
 """The one type that the simulator, imports and real captures all become."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,11 @@ Unit: TypeAlias = Literal["deg", "px", "cm"]
 UNLABELLED, UNREADABLE, BLINK = "no label", "unreadable image", "blink"
 SIMULATED, TARGETS, MARKER, ESTIMATES = "simulation", "targets", "scene marker", "device estimates"
 NO_LABELS = "none"
+LABEL_COLUMNS = {
+    "deg": ("yaw_deg", "pitch_deg"),
+    "px": ("screen_x_px", "screen_y_px"),
+    "cm": ("screen_x_cm", "screen_y_cm"),
+}
 MAX_VALUES_IN_MEMORY = 500_000_000
 
 
@@ -133,6 +139,17 @@ class Dataset:
         images = {name: Selected(images, rows) for name, images in self.images.items()}
         columns = self.columns()
         return self._remade(images, lambda key: columns[key][rows])
+
+    def digest(self) -> str:
+        """Of everything that a score depends on. Of images, only those in memory count."""
+        columns = self.columns()
+        digest = hashlib.sha256(repr((self.shows.value, *columns)).encode())
+        frames = [
+            images.frames for images in self.images.values() if isinstance(images, ArrayImages)
+        ]
+        for array in (*columns.values(), *frames):
+            digest.update(np.ascontiguousarray(array).view(np.uint8).data)
+        return digest.hexdigest()
 
     def require_room(self, subject: str = "") -> None:
         pixels = sum(width * height for width, height in (i.size_px for i in self.images.values()))

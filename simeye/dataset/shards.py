@@ -65,8 +65,8 @@ def read_shards(folder: Path) -> Dataset:
             name: _ShardImages(folder, f"{name}/image", starts, tuple(camera["size_px"]))
             for name, camera in manifest["cameras"].items()
         },
-        unit="deg",
-        shows=Shows.NEAR_EYE,
+        unit=manifest.get("unit", "deg"),
+        shows=Shows(manifest.get("shows", Shows.NEAR_EYE)),
         label_source=SIMULATED,
         format="rendered",
         **{key: np.concatenate([part[key] for part in parts]) for key in ROW_FIELDS},  # type: ignore[arg-type]

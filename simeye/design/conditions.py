@@ -20,6 +20,7 @@ from simeye.design.files import (
 )
 
 MAX_FRAMES, MIN_SCORED_FRAMES = 1_000_000, 30
+SCREENING_WEARERS = 4
 DARK_LUX = 0.1  # stands for 0 at the low end of a range, which is spread over its logarithm
 SplitName: TypeAlias = AnyCase[Literal["target", "session", "subject", "time", "given", "random"]]
 RendererName: TypeAlias = AnyCase[Literal["raytrace", "pyrender"]]
@@ -83,7 +84,7 @@ class Protocol(Record):
     """
 
     split: SplitName | None = None
-    wearers: Wearers = 4  # for screening
+    wearers: Wearers | None = None  # to screen on, or to measure an experiment's points on
     choosing_wearers: Wearers = 4
     reporting_wearers: Wearers = 16
     frames: int = Field(default=1920, ge=1, le=MAX_FRAMES)
@@ -93,6 +94,10 @@ class Protocol(Record):
     test_share: float = Field(default=1 / 3, ge=0.05, le=0.95)  # but for offset-grids
     targets: Pair[Annotated[int, Field(ge=2, le=1000)]] = (24, 17)  # across and down
     sweeps: int = Field(default=6, ge=1, le=1000)
+
+    @property
+    def screening_wearers(self) -> int:
+        return self.wearers or SCREENING_WEARERS
 
     @model_validator(mode="before")
     @classmethod

@@ -24,6 +24,7 @@ class Cost:
     data_rate_kbit_s: float | None = None  # that leaves the sensors
     power_mw: float | None = None  # sensors and lights; None if any part is unknown
     power: tuple[PowerItem, ...] = ()
+    own: float | None = None  # what a search's own cost function gave
 
     @property
     def price(self) -> float | None:

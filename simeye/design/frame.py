@@ -16,8 +16,9 @@ from pydantic import (
 )
 
 from simeye.arrays import Array
+from simeye.design.carrier import Carrier
 from simeye.design.files import AnyCase, Document, FilePath, Name, Record, Vector, named
-from simeye.design.geometry import CORNEAL_APEX_MM, transformed, unit
+from simeye.design.geometry import CORNEAL_APEX_MM, nominal_pupil, side_of, transformed, unit
 
 MESH_SUFFIXES = (".stl", ".obj", ".ply", ".glb")
 MAX_MESH_BYTES = 300_000_000
@@ -120,7 +121,7 @@ def _within(value: float, bounds: tuple[float, float]) -> bool:
     return bounds[0] <= value <= bounds[1]
 
 
-class Frame(Document):
+class Frame(Document, Carrier):
     """With `cad`, only the vertex distance, the drop and the lens keys apply."""
 
     catalogue: ClassVar[str] = "hardware/frames"
@@ -143,6 +144,17 @@ class Frame(Document):
     def origin_mm(self) -> Array:
         """The point between the lens centres, in the mount's frame."""
         return np.array([0.0, -self.drop_mm, CORNEAL_APEX_MM + self.vertex_distance_mm])
+
+    def eye_for(self, position_mm: Array) -> Array:
+        return nominal_pupil(side_of(position_mm))
+
+    def lights_view(self, light_mm: Array, camera_mm: Array) -> bool:
+        """The nose stands between the two sides."""
+        return bool(light_mm[0] * side_of(camera_mm) >= 0)
+
+    @property
+    def length_unit(self) -> str:
+        return self.cad.unit if self.cad else "mm"
 
     @property
     def zones(self) -> tuple[str, ...]:

@@ -6,7 +6,6 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from simeye.design.files import (
     AnyCase,
-    Document,
     Name,
     Pair,
     Positive,
@@ -14,9 +13,8 @@ from simeye.design.files import (
     Share,
     Vector,
 )
-from simeye.design.frame import Frame, FrameReference
+from simeye.design.mounted import Mounted
 from simeye.design.sensor import Sensor, SensorReference, Side
-from simeye.design.tablet import Tablet
 
 MAX_CAMERAS = 64
 MAX_LIGHTS = 32
@@ -104,12 +102,10 @@ class Light(Led):
     mirror: bool = False
 
 
-class Layout(Document):
+class Layout(Mounted):
     catalogue: ClassVar[str] = "hardware/layouts"
 
     name: Name = "layout"
-    frame: FrameReference = Field(default_factory=lambda: Frame.shipped("classic"))
-    tablet: Tablet | None = None  # makes the mount a tablet, and not the frame
     coordinates: AnyCase[Literal["mount", "cad"]] = "mount"
     gaze_origin_mm: Vector | None = None  # the scene camera; between the eyes by default
     cameras: tuple[Camera, ...] = Field(alias="camera", min_length=1, max_length=MAX_CAMERAS)
@@ -118,10 +114,9 @@ class Layout(Document):
 
     @classmethod
     def _expand(cls, table: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        """A tablet's cameras see visible light unless they say otherwise."""
-        if table.get("tablet") is None or not isinstance(table.get("camera"), list):
+        defaults = dict(cls.carrier_in(table).camera_defaults)
+        if not defaults or not isinstance(table.get("camera"), list):
             return table
-        defaults = {"band": "visible", "sensor": "tablet-front"}
         cameras = [
             defaults | {k.lower(): v for k, v in c.items()} if isinstance(c, dict) else c
             for c in table["camera"]

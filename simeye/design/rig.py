@@ -14,7 +14,6 @@ from simeye.design.frame import Frame
 from simeye.design.intrinsics import Intrinsics
 from simeye.design.layout import TWIN_SUFFIX, Camera, Layout, Light
 from simeye.design.sensor import Lens, Sensor, native_intrinsics
-from simeye.design.tablet import VIEWING_DISTANCE_MM
 from simeye.errors import InputError
 
 MAX_REACH_MM = 3000.0
@@ -135,27 +134,25 @@ class Rig:
         return (*self.cameras, *self.lights)
 
     def lights_for(self, camera: PlacedCamera) -> tuple[PlacedLight, ...]:
-        """The lights in the camera's band and on its side of the nose."""
+        """The lights in the camera's band that shine on what it sees."""
         infrared = camera.spec.band == "infrared"
         return tuple(
             light
             for light in self.lights
             if (light.spec.wavelength_nm > VISIBLE_LIMIT_NM) == infrared
-            and (self.layout.tablet or light.position_mm[0] * camera.side >= 0)
+            and self.layout.carrier.lights_view(light.position_mm, camera.position_mm)
         )
 
 
 def assemble(layout: Layout) -> Rig:
     """Raises InputError where a camera has no pose, or one that its sensor cannot give."""
-    to_mount = layout.frame.mount_from_cad() if layout.coordinates == "cad" else np.eye(4)
+    to_mount = layout.carrier.mount_from_cad() if layout.coordinates == "cad" else np.eye(4)
 
     def aim(part: Camera | Light, position: Vector) -> tuple[Array, Array]:
         place = geometry.transformed(to_mount, position)
         if np.linalg.norm(place) > MAX_REACH_MM:
             raise ValueError(f"position_mm is over {MAX_REACH_MM:g} mm away. Use millimetres")
-        target = geometry.nominal_pupil(geometry.side_of(place))
-        if layout.tablet:
-            target = place + np.array([0, 0, VIEWING_DISTANCE_MM])
+        target = layout.carrier.aim_for(place)
         if part.look_at_mm is not None:
             target = geometry.transformed(to_mount, part.look_at_mm)
         if np.linalg.norm(target - place) < 1e-6:
@@ -211,9 +208,7 @@ def _place_light(spec: Light, place: Array, target: Array) -> list[PlacedLight]:
 
 def _light_beside(camera: PlacedCamera, layout: Layout) -> PlacedLight:
     """Next to the camera along the rim, which runs around the eye."""
-    pupil = geometry.nominal_pupil(camera.side)
-    if layout.tablet:
-        pupil = np.array([0, 0, VIEWING_DISTANCE_MM])
+    pupil = layout.carrier.eye_for(camera.position_mm)
     around = np.cross([0.0, 0.0, camera.side], camera.position_mm - pupil)
     along = geometry.unit(around) if around.any() else np.array([camera.side, 0.0, 0.0])
     place = camera.position_mm + along * (camera.radius_mm + LIGHT_GAP_MM)

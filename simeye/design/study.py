@@ -15,7 +15,6 @@ from simeye.design.conditions import (
 from simeye.design.estimators import EstimatorName
 from simeye.design.files import (
     AnyCase,
-    Document,
     FilePath,
     Name,
     Positive,
@@ -26,22 +25,22 @@ from simeye.design.files import (
     named,
     suggestion,
 )
-from simeye.design.frame import Frame, FrameReference
 from simeye.design.geometry import transformed
 from simeye.design.layout import Band, Camera, FieldOfView, Layout, Led, Readout
+from simeye.design.mounted import Mounted
+from simeye.design.population import Population, PopulationReference
 from simeye.design.rig import VISIBLE_LIMIT_NM
 from simeye.design.sensor import Sensor, SensorReference, Side
 from simeye.design.sweep import Count, SearchedSide, Sweep
-from simeye.design.tablet import Tablet
 
 MAX_TRIALS = 1_000_000
 MAX_SEARCHED_LIGHTS = 8
 Objective: TypeAlias = AnyCase[
-    Literal["cameras", "pixels", "power_mw", "data_rate_kbit_s", "price"]
+    Literal["cameras", "pixels", "power_mw", "data_rate_kbit_s", "price", "own"]
 ]
 HARDWARE_COSTS = ("power_mw", "data_rate_kbit_s", "price")
 LIGHT_KEYS = ("lights", "current_ma", "led")
-GLASSES_KEYS = (*LIGHT_KEYS, "exposure_ms", "fixed", "gaze_origin_mm")
+HARDWARE_KEYS = (*LIGHT_KEYS, "exposure_ms", "fixed", "gaze_origin_mm", "start")
 
 
 class SourceChoice(Record):
@@ -84,7 +83,7 @@ class Search(Record):
     trials: int = Field(default=200, ge=1, le=MAX_TRIALS)
     sampler: AnyCase[Literal["auto", "tpe", "nsga2", "random"]] = "auto"
     objectives: Several[Objective] = ("cameras", "pixels")  # beside the error
-    error: AnyCase[Literal["mean", "worst"]] = "mean"  # over the wearers of each stage
+    error: AnyCase[Literal["mean", "p95", "worst"]] = "mean"  # over frames, or of the worst wearer
     screening: AnyCase[Literal["kernel-ridge", "network"]] = "kernel-ridge"
     start: Several[Annotated[Layout, named(Layout)]] = ()  # the first trials
     window: int = Field(default=8, ge=1, le=4096)  # trials in flight; it changes the results
@@ -92,7 +91,7 @@ class Search(Record):
     finalists: int = Field(default=8, ge=1, le=1000)
 
 
-class Study(Document):
+class Study(Mounted):
     catalogue: ClassVar[str] = "studies"
 
     name: Name = "study"
@@ -100,8 +99,7 @@ class Study(Document):
     conditions: ConditionsReference = Field(default_factory=lambda: Conditions.shipped("mobile"))
     renderer: RendererName = "raytrace"
     estimator: EstimatorName = "auto"  # for contenders and finalists
-    frame: FrameReference = Field(default_factory=lambda: Frame.shipped("classic"))
-    tablet: Tablet | None = None  # searches its bezel, and not the frame
+    population: PopulationReference = Field(default_factory=lambda: Population.shipped("adults"))
     source: SourceChoice = Field(default_factory=SourceChoice)
     space: Space = Field(default_factory=Space)
     budget: Budget = Field(default_factory=Budget)
@@ -119,10 +117,12 @@ class Study(Document):
         low, high = self.space.cameras
         if False not in self.space.mirror and low == high and low % 2:
             raise ValueError("space.cameras: mirrored pairs need an even number of cameras")
-        given = [f"space.{key}" for key in GLASSES_KEYS if getattr(self.space, key)]
-        given += ["search.start"] * bool(self.search.start)
-        if given and (self.source.path or self.tablet or self.sweep):
-            raise ValueError(f"{given[0]} applies only to a search on simulated glasses")
+        for key in (
+            HARDWARE_KEYS if self.source.path or self.sweep else self.carrier.unsearched_keys
+        ):
+            table = "search" if key in Search.model_fields else "space"
+            if getattr(getattr(self, table), key):
+                raise ValueError(f"{table}.{key} applies only to a search on simulated glasses")
         if self.source.path is None:
             self._check_simulated()
         elif any(map(self.uses, HARDWARE_COSTS)):
@@ -172,7 +172,8 @@ class Study(Document):
                         f"the price of {sensor.name} is not known. "
                         f'Give the sensor as {{ base = "{sensor.name}", price = ... }}'
                     )
-            if space.band == "infrared" and not self.tablet and not (space.led or Led()).price:
+            has_lights = "led" not in self.carrier.unsearched_keys
+            if space.band == "infrared" and has_lights and not (space.led or Led()).price:
                 raise ValueError("the price of a light is not known. Set price under [space.led]")
         searched = {f"cam{slot + 1}" for slot in range(space.cameras[1])}
         for camera in space.fixed:
@@ -185,7 +186,7 @@ class Study(Document):
             origin = layout.gaze_origin_mm
             if origin and layout.coordinates == "cad":
                 origin = tuple(transformed(layout.frame.mount_from_cad(), origin))
-            if layout.tablet or layout.frame != self.frame:
+            if layout.carrier != self.carrier:
                 raise ValueError(f"search.start: {layout.name} is not on the study's frame")
             if math.dist(origin or (0, 0, 0), space.gaze_origin_mm or (0, 0, 0)) > 0.1:
                 raise ValueError(
@@ -196,4 +197,4 @@ class Study(Document):
                 raise ValueError(f"search.start: {layout.name} lacks a camera of space.fixed")
 
     def uses(self, cost: str) -> bool:
-        return cost in self.search.objectives or getattr(self.budget, cost) is not None
+        return cost in self.search.objectives or getattr(self.budget, cost, None) is not None

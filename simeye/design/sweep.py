@@ -52,15 +52,15 @@ class Layouts(Record):
     resolution_px: Several[SearchedSide] = ()
     fov_deg: Several[FieldOfView] = ()
     sensors: Several[SensorReference] = ()
+    use: Several[Name] = ()  # the cameras that subsets are taken from; all by default
+    subsets: AtLeastOne | None = None  # at most this many of each size, drawn at random
+    mirror: bool | None = None
+    keep_lights: bool | None = None  # a subset is lit by the whole rig, as on a recording
 
 
 class Axes(Layouts):
     """An empty list of estimators, splits or conditions stands for the study's own."""
 
-    use: Several[Name] = ()  # the cameras that subsets are taken from; all by default
-    subsets: AtLeastOne | None = None  # at most this many of each size, drawn at random
-    mirror: bool | None = None
-    keep_lights: bool | None = None  # a subset is lit by the whole rig, as on a recording
     conditions: Several[ConditionsReference] = ()
     estimators: Several[EstimatorName] = ()
     splits: Several[SplitName] = ()
@@ -113,6 +113,8 @@ class Published(Selection):
 class Sweep(Axes):
     """Its own axes are the only grid, or else the defaults of each named one."""
 
+    # `front` screens the points and confirms the best; `all` measures and reports every one.
+    report: AnyCase[Literal["front", "all"]] | None = None
     grids: tuple[Grid, ...] = Field(default=(), alias="grid")
     figures: tuple[Figure, ...] = Field(default=(), alias="figure")
     published: tuple[Published, ...] = ()
@@ -137,14 +139,22 @@ class Sweep(Axes):
                 0 < max(grid.calibration_frames, default=0) <= grid.calibration_among
             ):
                 raise ValueError("calibration_among needs calibration_frames, and no more of them")
+        if self.report == "front" and self._protocol_keys:
+            raise ValueError(
+                f'a front compares layouts alone, so {self._protocol_keys[0]} needs report = "all"'
+            )
         return self
+
+    @property
+    def _protocol_keys(self) -> list[str]:
+        """Those given that do more than make layouts."""
+        others = (item for item in self if item[0] not in (*Layouts.model_fields, "report"))
+        return [key for key, value in others if value not in (None, ())]
 
     @property
     def is_experiment(self) -> bool:
         """Whether each point is measured and reported, where a plain sweep screens for a front."""
-        return any(
-            value not in (None, ()) for key, value in self if key not in Layouts.model_fields
-        )
+        return self.report == "all" or bool(self._protocol_keys)
 
     def each_grid(self) -> tuple[Grid, ...]:
         """With the defaults filled in."""

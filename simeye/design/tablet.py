@@ -4,31 +4,48 @@ Its frame is the screen's: the origin at the screen's centre, +x to the user's r
 +z toward the user. Labels are centimetres from the screen's top left corner.
 """
 
-from typing import Self
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from simeye.arrays import Array
-from simeye.design.files import NonNegative, Record, Share
+from simeye.design.carrier import Carrier
+from simeye.design.files import NonNegative, Share
 
 VIEWING_DISTANCE_MM = 400.0
+USUAL_EYES_MM = np.array([0.0, 45.0, VIEWING_DISTANCE_MM])
 
 
-class Tablet(Record):
+class Tablet(Carrier):
     """The defaults are those of the 10.5 inch Galaxy Tab S in landscape."""
+
+    camera_defaults: ClassVar[Mapping[str, Any]] = {"band": "visible", "sensor": "tablet-front"}
+    unsearched_keys: ClassVar[tuple[str, ...]] = (
+        "lights", "current_ma", "led", "exposure_ms", "fixed", "gaze_origin_mm", "start",
+    )  # fmt: skip
+    films_faces: ClassVar[bool] = True
 
     screen_mm: tuple[float, float] = (226.2, 141.4)
     screen_px: tuple[int, int] | None = None  # the panel's; a capture states its own
     bezel_mm: float = Field(default=14.0, ge=1, le=60)
     luminance_cd_m2: NonNegative = 150.0
     spectacles_share: Share = 0.4  # of the users
+    movement: float = Field(default=1.0, ge=0, le=3)  # of the head and hands, times the usual
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not all(40 <= side <= 1000 for side in self.screen_mm):
             raise ValueError("screen_mm is the width and height, each from 40 to 1000 mm")
         return self
+
+    def eye_for(self, position_mm: Array) -> Array:
+        return np.array([0, 0, VIEWING_DISTANCE_MM])
+
+    def aim_for(self, position_mm: Array) -> Array:
+        """Straight out."""
+        return position_mm + self.eye_for(position_mm)
 
     def labels_cm(self, points_mm: Array) -> Array:
         return (points_mm[..., :2] * [1, -1] + np.divide(self.screen_mm, 2)) / 10

@@ -5,6 +5,7 @@ from importlib import import_module
 from simeye.dataset.dataset import Dataset, Shows
 from simeye.design.estimators import is_for_screens
 from simeye.estimators.base import Estimator
+from simeye.estimators.own import OwnEstimator
 
 _CLASSES = {
     "auto": ("auto", "Auto"),
@@ -33,6 +34,8 @@ def resolved(name: str, data: Dataset) -> str:
 
 
 def estimator_class(name: str) -> type[Estimator]:
+    if isinstance(name, OwnEstimator):
+        return name.kind
     if is_for_screens(name):
         return import_module("simeye.estimators.tablet.variants").variant(name)
     module, attribute = _CLASSES[name]

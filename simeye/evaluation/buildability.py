@@ -1,14 +1,11 @@
 """Whether a layout can be built and worn and, if not, why."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
-from simeye.arrays import Array
-from simeye.design import geometry, mount
-from simeye.design.irradiance import CorneaRange, upper_bound_w_m2, worst_exposure
+from simeye.design.irradiance import upper_bound_w_m2, worst_exposure
 from simeye.design.layout import Layout
 from simeye.design.rig import (
     VISIBLE_LIMIT_NM,
@@ -19,56 +16,51 @@ from simeye.design.rig import (
     assemble,
     called,
 )
-from simeye.design.tablet import Tablet
-from simeye.design.units import refuse_wrong_units
 from simeye.errors import InputError
-from simeye.eye.mesh import clearance_mm
-from simeye.eye.wearers import NOMINAL
-from simeye.render.visibility import sight
+from simeye.mounts import mount_of
+from simeye.mounts.base import Problem
 
 KINDS = (
     "overlap", "touches face", "blocks view", "cannot see eye", "too few native pixels",
     "too much infrared", "unchecked visible light", "over its rating", "off the frame",
 )  # fmt: skip
 PART_GAP_MM = 0.2
-SKIN_GAP_MM = 2.0  # on the nominal wearer, which leaves room for other faces and for slippage
-LASH_REACH_MM = 19.0  # from the eye's centre
-CLEAR_VIEW_DEG = 30.0  # around straight ahead
-BRACKET_MM = (5.0, 30.0)  # from the frame: where a part needs one, and the longest that is assumed
-# A whole iris shows 50 to 100 mm2. A very narrow view need only be filled to this share.
-MIN_IRIS_MM2, MIN_IRIS_SHARE = 10.0, 0.25
 # The usual limit at the cornea for exposures beyond 1,000 s, as quoted from ICNIRP and IEC 62471.
 INFRARED_LIMIT_W_M2 = 100.0
 # Visible light is limited by harm to the retina, which is not modelled. This is simeye's own bound.
 VISIBLE_BOUND_W_M2 = 1.0
-# Other faces, fit and slippage move an eye's centre this far against the glasses.
-WORN = tuple(
-    CorneaRange((side * geometry.NOMINAL_HALF_IPD_MM, 0, 0), (4.0, 4.0, 3.0)) for side in (1, -1)
-)
-HELD = (CorneaRange((0, 0, 400), (300, 300, 300)),)  # a tablet may be brought as near as 100 mm
-
-
-@dataclass(frozen=True)
-class Problem:
-    kind: str  # one of KINDS, or a budget
-    message: str
-    excess: float  # how far past the limit, as a share of it
+# In widths of the sensor: from wider than any fisheye to a view of about one degree.
+FOCAL_WIDTHS = (0.15, 60.0)
+OFF_CENTRE_SHARE = 0.2  # of the sensor's side; a lens is never mounted further off than this
 
 
 def refuse_nonsense(layout: Layout) -> Rig:
     """The rig, unless it makes no sense to simulate."""
     rig = assemble(layout)
-    refuse_wrong_units(rig)
-    for part in () if layout.tablet else rig.parts:
-        where = f"{layout.name}: {called(part)}: position_mm"
-        if clearance_mm(NOMINAL, part.position_mm[None])[0] < 0 and (
-            layout.lights or isinstance(part, PlacedCamera)
-        ):
-            raise InputError(
-                f"{where} is inside the head. In millimetres, the left eye's centre is at "
-                "[31.5, 0, 0], +z is forward, and a lens is near z = 27."
-            )
+    for camera in rig.cameras:
+        if cause := _intrinsics_fault(camera):
+            raise InputError(f"{layout.name}: {called(camera)}: calibration.{cause}.")
+    mount_of(layout).refuse_nonsense(rig)
     return rig
+
+
+def _intrinsics_fault(camera: PlacedCamera) -> str:
+    own, sensor = camera.spec.calibration, camera.sensor
+    if own is None:
+        return ""
+    size = np.array(sensor.native_px)
+    for focal in own.focal_px:
+        if not FOCAL_WIDTHS[0] <= focal / size[0] <= FOCAL_WIDTHS[1]:
+            return (
+                f"focal_px is {focal:g}, which no lens on {sensor.name} has. Write pixels, not "
+                f"millimetres: each millimetre is {1000 / sensor.pixel_um:.4g} of them"
+            )
+    if (np.abs(own.centre_px / size - 0.5) > OFF_CENTRE_SHARE).any():
+        return (
+            f"centre_px is {list(own.centre_px)}, far from the middle of the {size[0]}x{size[1]} "
+            f"pixels of {sensor.name}. Write pixels of the whole, uncropped image"
+        )
+    return ""
 
 
 def problems(rig: Rig) -> tuple[Problem, ...]:
@@ -82,14 +74,7 @@ def problems(rig: Rig) -> tuple[Problem, ...]:
         found.append(Problem("overlap", message, 1 - apart / needed))
     found += [problem for part in parts for problem in _rating_problems(part)]
     found += _light_problems(rig)
-    if tablet := rig.layout.tablet:
-        found += [problem for part in parts for problem in _bezel_problems(tablet, part)]
-        return tuple(problem for problem in found if problem.excess > 0)
-    for part, clearance in zip(parts, clearance_mm(NOMINAL, _positions(parts)), strict=True):
-        found += _fit_problems(part, float(clearance))
-    for part, distance in zip(parts, mount.distance_mm(rig.frame, _positions(parts)), strict=True):
-        found += _seat_problems(rig, part, float(distance))
-    found += [_sight_problem(rig, camera) for camera in rig.cameras]
+    found += mount_of(rig.layout).problems(rig)
     return tuple(problem for problem in found if problem.excess > 0)
 
 
@@ -101,7 +86,7 @@ def _by_band(rig: Rig) -> tuple[list[PlacedLight], list[PlacedLight]]:
 
 def _light_problems(rig: Rig) -> Iterator[Problem]:
     infrared, visible = _by_band(rig)
-    ranges = HELD if rig.layout.tablet else WORN
+    ranges = mount_of(rig.layout).cornea_ranges
     for kind, lights, limit, what in (
         ("too much infrared", infrared, INFRARED_LIMIT_W_M2, "infrared on the eye, over the limit of"),
         (
@@ -145,29 +130,16 @@ def _rating_problems(part: Part) -> Iterator[Problem]:
         yield Problem("over its rating", message, excess)
 
 
-def _seat_problems(rig: Rig, part: Part, distance: float) -> Iterator[Problem]:
-    name, longest = called(part), BRACKET_MM[1]
-    message = f"{name} is {distance:.0f} mm from the frame, and no bracket is over {longest:g}"
-    yield Problem("off the frame", message, distance / longest - 1)
-    for box in mount.kept_out_by(rig.frame, part.position_mm):
-        yield Problem("off the frame", f"{name} is inside the keep-out '{box}'", 1.0)
-
-
 def notes(rig: Rig) -> tuple[str, ...]:
     """What a builder should know, short of a reason not to build."""
-    distances = mount.distance_mm(rig.frame, _positions(rig.cameras))
-    found = [
-        f"{called(camera)} is {distance:.0f} mm from the frame, and needs a bracket"
-        for camera, distance in zip(rig.cameras, distances, strict=True)
-        if BRACKET_MM[0] + camera.radius_mm < distance <= BRACKET_MM[1] and not rig.layout.tablet
-    ]
+    found = list(mount_of(rig.layout).notes(rig))
     found += [
         f"{called(camera)} has no light in its band, and sees by ambient light alone"
         for camera in rig.cameras
         if camera.spec.band == "infrared" and not rig.lights_for(camera)
     ]
     infrared, visible = (
-        worst_exposure(lights, HELD if rig.layout.tablet else WORN) for lights in _by_band(rig)
+        worst_exposure(lights, mount_of(rig.layout).cornea_ranges) for lights in _by_band(rig)
     )
     if infrared.lights:
         found.append(
@@ -184,54 +156,3 @@ def notes(rig: Rig) -> tuple[str, ...]:
         f"assumed for {name}: {'; '.join(sensor.assumed)}" for name, sensor in sensors.items()
     ]
     return tuple(found)
-
-
-def _positions(parts: tuple[Part, ...]) -> Array:
-    return np.array([part.position_mm for part in parts])
-
-
-def _fit_problems(part: Part, clearance: float) -> list[Problem]:
-    pupil = geometry.nominal_pupil(part.side)
-    from_lashes = float(np.linalg.norm(part.position_mm - pupil * [1, 0, 0])) - LASH_REACH_MM
-    gap = min(clearance, from_lashes + SKIN_GAP_MM) - part.radius_mm
-    toward = part.position_mm - pupil
-    half_width = np.degrees(np.arctan2(part.radius_mm, np.linalg.norm(toward)))
-    off_axis = float(geometry.angle_between(toward, [0, 0, 1]) - half_width)
-    return [
-        Problem(
-            "touches face",
-            f"{called(part)} touches the face or lashes: move it out by {SKIN_GAP_MM - gap:.1f} mm",
-            1 - gap / SKIN_GAP_MM,
-        ),
-        Problem(
-            "blocks view",
-            f"{called(part)} blocks the wearer's view: it is {max(off_axis, 0):.0f} degrees from "
-            f"straight ahead, within the clear {CLEAR_VIEW_DEG:g}",
-            1 - off_axis / CLEAR_VIEW_DEG,
-        ),
-    ]
-
-
-def _bezel_problems(tablet: Tablet, part: Part) -> list[Problem]:
-    past, name = tablet.past_screen_mm(part.position_mm), called(part)
-    found = [
-        Problem("blocks view", f"{name} covers the screen", 1 - past / part.radius_mm),
-        Problem(
-            "overlap", f"{name} overhangs the bezel", (past + part.radius_mm) / tablet.bezel_mm - 1
-        ),
-    ]
-    if isinstance(part, PlacedCamera):
-        eyes = geometry.transformed(np.linalg.inv(part.mount_from_camera), [0, 45, 400])
-        place = part.intrinsics.project(eyes)
-        seen = (np.abs(place / part.intrinsics.size_px - 0.5) < 0.5).all()
-        message = f"{name} does not have the user's usual place in its view. Check look_at_mm"
-        found.append(Problem("cannot see eye", message, float(not seen)))
-    return found
-
-
-def _sight_problem(rig: Rig, camera: PlacedCamera) -> Problem:
-    seen = sight(camera, rig.frame)
-    needed = min(MIN_IRIS_MM2, MIN_IRIS_SHARE * seen.view_mm2)
-    amount = "little" if seen.iris_mm2 else "none"
-    message = f"{called(camera)} sees {amount} of the iris: {seen.in_the_way}"
-    return Problem("cannot see eye", message, 1 - seen.iris_mm2 / needed)

@@ -53,10 +53,11 @@ class DaskWorkers(Workers):
 
     def share(self, value: Any) -> Any:
         """As a task's result and not as scattered data, so it outlives the workers that hold it."""
+        import cloudpickle
         import dask
 
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "8GB"}):
-            return self.submit(pickle.loads, pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
+            return self.submit(pickle.loads, cloudpickle.dumps(value))
 
     def submit(self, function: Callable[..., Result], *arguments: Any) -> "Future[Result]":
         future = self.client.submit(

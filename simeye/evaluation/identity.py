@@ -3,21 +3,28 @@
 import ast
 import hashlib
 import tomllib
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, partial
 from pathlib import Path
+from types import CodeType, FunctionType
 
+import numpy as np
 from pydantic import BaseModel
 
+from simeye.dataset.dataset import Dataset
 from simeye.design.conditions import Conditions
 from simeye.design.files import Document
 from simeye.design.frame import Frame
+from simeye.design.layout import Layout
 from simeye.design.population import Population
 from simeye.design.sensor import Sensor
+from simeye.estimators.own import OwnEstimator
 from simeye.package import PACKAGE, SHIPPED
 
 # The rest of simeye only presents results, or talks to devices.
 _PRESENTING = ("api", "cli", "dashboard", "hardware", "shipped", "text")
+FRAMES_TO_IDENTIFY_BY = 16
+_DEEPEST = 12  # of a user's objects within one another
 _CATALOGUES = (Sensor, Frame, Conditions, Population)
 
 
@@ -73,3 +80,58 @@ def _documents(value: object) -> Iterator[Document]:
 
 def _text(path: Path) -> str:
     return path.read_text(encoding="utf-8")
+
+
+def layout_identity(layout: Layout) -> object:
+    return layout.table(), [mesh.digest for mesh in layout.frame.meshes]
+
+
+def content_digest(data: Dataset) -> str:
+    """Of the labels and the files' stamps, since decoding every frame could take hours.
+
+    A camera whose files have no stamps is known by a few of its frames.
+    """
+    digest, rows = hashlib.sha256(data.digest().encode()), np.flatnonzero(data.usable)
+    for images in data.images.values():
+        few = rows[:: -(-len(rows) // FRAMES_TO_IDENTIFY_BY)]
+        for part in images.fingerprint(rows) or (images.read(few),):
+            digest.update(repr(part.tolist() if isinstance(part, np.ndarray) else part).encode())
+    return digest.hexdigest()
+
+
+def code_identity(given: object, depth: int = 0) -> object:
+    """Of a user's estimator, function or sampler: its kind, its settings and its own logic.
+
+    It is the same in another process. What a function reads from other modules is not part of it.
+    """
+    if depth > _DEEPEST:
+        return type(given).__qualname__
+
+    def each(values: Iterable[object]) -> list[object]:
+        return [code_identity(value, depth + 1) for value in values]
+
+    if isinstance(given, OwnEstimator):
+        return code_identity(given.given)
+    if isinstance(given, CodeType):
+        return given.co_code.hex(), given.co_names, each(given.co_consts)
+    if isinstance(given, FunctionType):
+        cells = (cell.cell_contents for cell in given.__closure__ or ())
+        used = (given.__globals__.get(name) for name in given.__code__.co_names)
+        own = (v for v in used if getattr(v, "__module__", given.__module__) == given.__module__)
+        return each((given.__code__, given.__defaults__, given.__kwdefaults__, *cells, *own))
+    if isinstance(given, type):
+        methods = (value for value in vars(given).values() if isinstance(value, FunctionType))
+        return given.__qualname__, each(methods if given.__module__ == "__main__" else ())
+    if isinstance(given, partial):
+        return each((given.func, given.args, given.keywords))
+    if isinstance(given, Mapping):
+        return each(sorted(given.items(), key=lambda item: str(item[0])))
+    if isinstance(given, list | tuple):
+        return each(given)
+    if isinstance(given, np.ndarray):
+        return digest_of(given.tolist())
+    if isinstance(given, str | bytes | int | float | np.generic | None):
+        return given
+    if hasattr(given, "get_params"):
+        return each((type(given), given.get_params(deep=False)))
+    return each((type(given), vars(given) if hasattr(given, "fit") else None))

@@ -210,7 +210,7 @@ def _summarise(
         evidence=Evidence(
             split=kind,
             shares_targets=shared,
-            estimator=estimator,
+            estimator=str(estimator),
             models=dict(sorted(Counter(fold.model for fold in tested).items())),
             subjects=people,
             train_frames=round(np.mean([fold.train_frames for fold in tested])),

@@ -1,7 +1,7 @@
 """A layout under everything that a design review asks about, on the same wearers throughout."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,12 +12,14 @@ from simeye.arrays import Array
 from simeye.design.layout import Layout
 from simeye.evaluation import stress_cases as cases
 from simeye.evaluation import traits
-from simeye.evaluation.cluster import Workers
 from simeye.evaluation.intervals import Difference, Error, Proportion
+from simeye.evaluation.runner import Runner
 from simeye.evaluation.scoring import Evidence
 from simeye.evaluation.stress_cases import Case, Outcome, Sitting
 from simeye.evaluation.traits import Group, by_wearer, pooled
 from simeye.evaluation.warnings import flags, warnings
+from simeye.mounts import mount_of
+from simeye.mounts.base import Unsteadiness
 from simeye.printable import Printable
 from simeye.sources.simulator import Simulator
 
@@ -44,7 +46,9 @@ class Stress(Printable):
     seed: int
     error: Error  # as designed
     protocol: Evidence
-    max_error_deg: float
+    max_error: float  # in the error's unit
+    max_error_deg: float | None  # the same, where that is degrees
+    unsteadiness: Unsteadiness  # what the topic `slippage` is for this mount
     within_limit: Proportion
     findings: tuple[Finding, ...]
     population: int  # the wearers in the groups
@@ -75,62 +79,64 @@ class Stress(Printable):
         return f"Of {self.population} wearers, no group has clearly more error than the rest{most}."
 
 
+def tasks(simulator: Simulator) -> int:
+    return POPULATION * simulator.wearers + 1
+
+
 def stressed(
     simulator: Simulator,
     layout: Layout,
     estimator: str,
-    max_error_deg: float | None,
-    workers: Workers,
-    progress: Callable[[int, int], None],
+    max_error: float | None,
+    runner: Runner[int, Outcome],
 ) -> Stress:
     count, population = simulator.wearers, POPULATION * simulator.wearers
-    shared, running, outcomes = workers.share((simulator, layout, estimator)), [], []
-    for index in range(population):
-        running.append(workers.submit(_sit, shared, index))
-        progress(sum(future.done() for future in running), population + 1)
-    for future in running:
-        outcomes.append(future.result())
-        progress(sum(future.done() for future in running), population + 1)
-    tested, others = outcomes[:count], outcomes[count:]
-    errors = {case: [outcome.cases[case] for outcome in tested] for case in tested[0].cases}
-    errors[cases.UNCALIBRATED] = cases.uncalibrated(
-        [o.frames for o in others], [o.frames for o in tested], estimator, simulator.seed
-    )
-    progress(population + 1, population + 1)
+    shared, mount = runner.workers.share((simulator, layout, estimator)), mount_of(layout)
+    done = runner.run((index, (_sit, shared, index)) for index in range(-1, population))
+    outcomes = [done[index] for index in range(population)]
+    tested = outcomes[:count]
+    errors: dict[Case, list[Array]] = {}
+    for case, frames in (item for outcome in (*tested, done[-1]) for item in outcome.cases):
+        errors.setdefault(case, []).append(frames)
 
     designed = [outcome.errors for outcome in tested]
-    limit = max_error_deg or float(f"{DEFAULT_LIMIT * pooled(designed).mean:.2g}")
+    limit = max_error or float(f"{DEFAULT_LIMIT * pooled(designed, mount.unit).mean:.2g}")
 
     def within_limit(frames: Sequence[Array]) -> Proportion:
         return Proportion.of(np.array([one.mean() <= limit for one in frames]))
 
     def finding(case: Case) -> Finding:
-        change = Difference.paired(*by_wearer(errors[case]), *by_wearer(designed), "deg")
+        change = Difference.paired(*by_wearer(errors[case]), *by_wearer(designed), mount.unit)
         return Finding(
             **vars(case),
-            error=pooled(errors[case]),
+            error=pooled(errors[case], mount.unit),
             change=change,
             within_limit=within_limit(errors[case]),
         )
 
-    wearers = [simulator.wearing(index)[1].wearer for index in range(population)]
+    wearers = [simulator.wearing(index, mount)[1].wearer for index in range(population)]
     return Stress(
         format=formats.STRESS.version,
         layout=layout.name,
         conditions=simulator.conditions.name,
         seed=simulator.seed,
-        error=pooled(designed),
+        error=pooled(designed, mount.unit),
         protocol=_evidence(tested, estimator),
-        max_error_deg=limit,
+        max_error=limit,
+        max_error_deg=limit if mount.unit == "deg" else None,
+        unsteadiness=mount.unsteadiness,
         within_limit=within_limit(designed),
         findings=tuple(map(finding, sorted(errors, key=_place))),
         population=population,
         chance=float(np.mean([outcome.chance for outcome in tested])),
-        groups=traits.groups(wearers, [outcome.errors for outcome in outcomes]),
+        groups=traits.groups(wearers, [outcome.errors for outcome in outcomes], mount.unit),
     )
 
 
 def _sit(shared: tuple[Simulator, Layout, str], index: int) -> Outcome:
+    """One wearer's outcome or, for -1, that of the model without calibration."""
+    if index < 0:
+        return cases.uncalibrated(*shared, POPULATION * shared[0].wearers)
     sitting = Sitting(*shared, index)
     return sitting.stressed() if index < sitting.simulator.wearers else sitting.plain()
 
@@ -144,7 +150,7 @@ def _evidence(outcomes: Sequence[Outcome], estimator: str) -> Evidence:
     each = [outcome.evidence for outcome in outcomes]
     return replace(
         each[0],
-        estimator=estimator,
+        estimator=str(estimator),
         models=dict(sorted(sum((Counter(one.models) for one in each), Counter()).items())),
         subjects=len(each),
         train_frames=round(np.mean([one.train_frames for one in each])),

@@ -1,6 +1,6 @@
 """What `stress` does to one wearer: each case varies the States, the rig or the Dataset."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,15 +15,13 @@ from simeye.design.layout import Layout
 from simeye.design.rig import Rig, assemble
 from simeye.errors import InputError
 from simeye.evaluation.scoring import Evidence, score
+from simeye.mounts import mount_of
 from simeye.render.camera import SimulatedCamera
-from simeye.render.view import View
-from simeye.sources.simulator import Simulator, row_fields
+from simeye.sources.simulator import Simulator
 
 SLIPPAGE, MOUNTING, CAMERAS, LIGHT, CALIBRATION = TOPICS = (
     "slippage", "mounting", "cameras", "light", "calibration",
 )  # fmt: skip
-# Vertical standard deviations between wearings. The other axes keep the proportions of `mobile`.
-SLIPS_MM = (0.0, 0.5, 1.0, 2.0, 3.0)
 # Standard deviations along and about each axis, of each camera separately, cut off at two.
 TOLERANCES = ((0.1, 1.0), (0.25, 2.5), (0.5, 5.0), (1.0, 10.0))  # mm, degrees
 SMUDGE_SCATTERS, SMUDGE_ABSORBS = 0.3, 0.1  # shares of the light; assumed, for a fingerprint
@@ -51,8 +49,7 @@ class Outcome:
     errors: Array  # as designed
     chance: float
     evidence: Evidence
-    cases: dict[Case, Array]
-    frames: Dataset  # its part in the person-independent case
+    cases: tuple[tuple[Case, Array], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +62,14 @@ class Sitting:
     index: int
 
     def plain(self) -> Outcome:
-        """As designed only, with frames to train on for other people."""
+        """As designed only."""
+        return Outcome(*self._errors(self._recorded(self._cameras), self.estimator))
+
+    def frames(self, tested: bool) -> Dataset:
+        """This wearer's part in the person-independent case."""
         data = self._recorded(self._cameras)
-        errors, chance, evidence = self._errors(data, self.estimator)
-        return Outcome(errors, chance, evidence, {}, _kept(data, slice(None, None, DONATED_EVERY)))
+        rows = np.flatnonzero(data.usable & (_tested(data) | (not tested)))
+        return data.select(rows if tested else rows[::DONATED_EVERY]).loaded()
 
     def stressed(self) -> Outcome:
         """A single calibration is tested on every change that comes after it."""
@@ -86,38 +87,49 @@ class Sitting:
             estimator = self.estimator if case.topic == CALIBRATION else model
             cases[case] = self._errors(varied, estimator)[0]
         evidence = replace(evidence, left_out=data.left_out_counts())
-        return Outcome(designed, chance, evidence, cases, _kept(test, slice(None)))
+        return Outcome(designed, chance, evidence, tuple(cases.items()))
 
     def _after_calibration(self, test: Dataset) -> Iterator[tuple[Case, Dataset]]:
-        usual, mobile = self.simulator.conditions, Conditions.shipped("mobile")
-        rows = slice(self.simulator.frames - len(test), None)
-        for slip_mm in SLIPS_MM:
-            scale = slip_mm / mobile.slip_between_mm[1]
-            slipping = usual.changed(
-                slip_between_mm=[scale * spread for spread in mobile.slip_between_mm],
-                slip_between_deg=[scale * spread for spread in mobile.slip_between_deg],
+        mount, rows = mount_of(self.layout), slice(self.simulator.frames - len(test), None)
+        for amount in mount.unsteadiness.amounts:
+            layout, conditions = mount.unsteady(amount, self.layout, self.simulator.conditions)
+            case = Case(SLIPPAGE, f"{amount:g} {mount.unsteadiness.unit}", False, amount)
+            yield (
+                case,
+                self._recorded(self._cameras, conditions, rows, replace(self._rig, layout=layout)),
             )
-            case = Case(SLIPPAGE, f"{slip_mm:g} mm", False, slip_mm)
-            yield case, self._recorded(self._cameras, slipping, rows)
         for name, conditions in self._lighting.items():
             yield Case(LIGHT, name, False), self._recorded(self._cameras, conditions, rows)
-        for name, images in test.images.items():
-            frames = images.read(np.arange(len(test)))
-            for fault, seen in (("smudged", smudged(frames)), ("lost", np.zeros_like(frames))):
-                faulty = replace(test, images={**test.images, name: ArrayImages(seen)})
-                yield Case(CAMERAS, f"{name} {fault}", False), faulty
+        for camera in self._rig.cameras:
+            names = [name for name, each in self._cameras.items() if each.part == camera.name]
+            for fault, spoilt in (("smudged", smudged), ("lost", np.zeros_like)):
+                seen = {
+                    n: ArrayImages(spoilt(test.images[n].read(np.arange(len(test))))) for n in names
+                }
+                yield (
+                    Case(CAMERAS, f"{camera.name} {fault}", False),
+                    replace(test, images={**test.images, **seen}),
+                )
 
     def _before_calibration(self, data: Dataset) -> Iterator[tuple[Case, Dataset]]:
         for shift_mm, turn_deg in TOLERANCES:
             rng = stream(self.simulator.seed, "mounting", self.index)
-            unit = self._cameras_of(as_built(self._rig, shift_mm, turn_deg, rng))
+            unit = as_built(self._rig, shift_mm, turn_deg, rng)
             case = Case(MOUNTING, f"{shift_mm:g} mm, {turn_deg:g} deg", True, shift_mm)
-            yield case, self._recorded(unit)
+            yield case, self._recorded(self.simulator.cameras(unit), rig=unit)
         for name, conditions in self._lighting.items():
-            exposed = self._cameras_of(self._rig, conditions)
+            exposed = replace(self.simulator, conditions=conditions).cameras(self._rig)
             yield Case(LIGHT, name, True), self._recorded(exposed, conditions)
-        for name in data.images if len(data.images) > 1 else ():
-            yield Case(CAMERAS, f"{name} lost", True), without(data, name)
+        for camera in self._rig.cameras if len(self._rig.cameras) > 1 else ():
+            rest = replace(
+                self._rig, cameras=tuple(c for c in self._rig.cameras if c is not camera)
+            )
+            images = {n: data.images[n] for n, c in self._cameras.items() if c.part != camera.name}
+            wearing = self.simulator.wearing(self.index, mount_of(self.layout))
+            yield (
+                Case(CAMERAS, f"{camera.name} lost", True),
+                self.simulator.labelled(rest, images, [wearing]),
+            )
         tested = _tested(data)
         kept = [data.session < count for count in FEWER_WEARINGS]
         kept += [np.arange(len(data)) % every == 0 for every in FEWER_FRAMES]
@@ -132,7 +144,7 @@ class Sitting:
 
     @cached_property
     def _cameras(self) -> dict[str, SimulatedCamera]:
-        return self._cameras_of(self._rig)
+        return self.simulator.cameras(self._rig)
 
     @property
     def _lighting(self) -> dict[str, Conditions]:
@@ -142,25 +154,22 @@ class Sitting:
             "darkness": usual.changed(**DARKNESS),
         }
 
-    def _cameras_of(self, rig: Rig, light: Conditions | None = None) -> dict[str, SimulatedCamera]:
-        conditions, renderer = light or self.simulator.conditions, self.simulator.renderer
-        return {c.name: SimulatedCamera(View.of(rig, c), conditions, renderer) for c in rig.cameras}
-
     def _recorded(
         self,
         cameras: Mapping[str, SimulatedCamera],
         conditions: Conditions | None = None,
         rows: slice = slice(0, None),
+        rig: Rig | None = None,
     ) -> Dataset:
         """The cameras keep the exposure that they have, whatever the conditions."""
         simulator = replace(self.simulator, conditions=conditions or self.simulator.conditions)
-        schedule, states = simulator.wearing(self.index)
+        rig = rig or self._rig
+        schedule, states = simulator.wearing(self.index, mount_of(rig.layout))
         images = {
             name: ArrayImages(camera.record(states[rows], simulator.seed, rows.start))
             for name, camera in cameras.items()
         }
-        columns = row_fields(schedule, states, self._rig.gaze_origin_mm, rows)
-        return Dataset.simulated(images, unit="deg", stacks=self.layout.stacks, **columns).loaded()
+        return simulator.labelled(rig, images, [(schedule[rows], states[rows])]).loaded()
 
     def _errors(self, data: Dataset, estimator: str) -> tuple[Array, float, Evidence]:
         result = score(data, estimator, "session", self.simulator.seed)
@@ -173,10 +182,13 @@ class Sitting:
         return result.frames.errors, result.chance.mean, result.evidence
 
 
-def uncalibrated(
-    donors: Sequence[Dataset], tested: Sequence[Dataset], estimator: str, seed: int
-) -> list[Array]:
-    """Each tested person's errors, under one model that has seen only the donors."""
+def uncalibrated(simulator: Simulator, layout: Layout, estimator: str, population: int) -> Outcome:
+    """Each tested person's errors, under one model that has seen only the others."""
+    frames = [
+        Sitting(simulator, layout, estimator, n).frames(n < simulator.wearers)
+        for n in range(population)
+    ]
+    tested, donors = frames[: simulator.wearers], frames[simulator.wearers :]
     people = [
         replace(data, session=np.full(len(data), n), held_out=np.full(len(data), n >= len(donors)))
         for n, data in enumerate([*donors, *tested])
@@ -184,9 +196,11 @@ def uncalibrated(
     everyone = Dataset.joined(people)
     # As sessions of one subject, people stay whole in the estimator's own tuning.
     pooled = replace(everyone, subject=np.full(len(everyone), "everyone"))
-    frames = score(pooled, estimator, "session", seed).frames
-    assert frames is not None
-    return np.split(frames.errors, np.cumsum([len(data) for data in tested])[:-1])
+    result = score(pooled, estimator, "session", simulator.seed)
+    assert result.frames is not None
+    each = np.split(result.frames.errors, np.cumsum([len(data) for data in tested])[:-1])
+    cases = tuple((UNCALIBRATED, errors) for errors in each)
+    return Outcome(result.frames.errors, result.chance.mean, result.evidence, cases)
 
 
 def as_built(rig: Rig, shift_mm: float, turn_deg: float, rng: np.random.Generator) -> Rig:
@@ -207,16 +221,6 @@ def smudged(frames: Array) -> Array:
     return (1 - SMUDGE_SCATTERS - SMUDGE_ABSORBS) * frames + SMUDGE_SCATTERS * veil
 
 
-def without(data: Dataset, camera: str) -> Dataset:
-    stacks = (tuple(name for name in stack if name != camera) for stack in data.stacks)
-    images = {name: kept for name, kept in data.images.items() if name != camera}
-    return replace(data, images=images, stacks=tuple(filter(None, stacks)))
-
-
 def _tested(data: Dataset) -> Array:
     assert data.held_out is not None
     return data.held_out
-
-
-def _kept(data: Dataset, rows: slice) -> Dataset:
-    return data.select(np.flatnonzero(data.usable)[rows]).loaded()

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.stats import ttest_ind
 
 from simeye.arrays import Array
+from simeye.dataset.dataset import Unit
 from simeye.evaluation.intervals import MIN_UNITS, Error
 from simeye.eye.wearers import Wearer
 
@@ -53,7 +54,9 @@ TRAITS: dict[str, Callable[[Wearer], str]] = {
 }
 
 
-def groups(wearers: Sequence[Wearer], errors: Sequence[Array]) -> tuple[Group, ...]:
+def groups(
+    wearers: Sequence[Wearer], errors: Sequence[Array], unit: Unit = "deg"
+) -> tuple[Group, ...]:
     """`errors` holds each wearer's frames. Within a trait, the worst served group is first."""
     means = np.array([frames.mean() for frames in errors], float)
     named = {trait: np.array(list(map(name_of, wearers))) for trait, name_of in TRAITS.items()}
@@ -69,7 +72,7 @@ def groups(wearers: Sequence[Wearer], errors: Sequence[Array]) -> tuple[Group, .
         worse = min(len(inside), len(outside)) >= MIN_UNITS and ttest_ind(
             np.log(inside), np.log(outside), equal_var=False, alternative="greater"
         ).pvalue < FALSE_ALARMS / len(members)
-        error = pooled(list(compress(errors, mask)))
+        error = pooled(list(compress(errors, mask)), unit)
         ratio = float(inside.mean() / outside.mean())
         found.append(Group(trait, name, len(inside), error, ratio, bool(worse)))
     return tuple(sorted(found, key=lambda g: (list(TRAITS).index(g.trait), -g.ratio)))
@@ -80,5 +83,5 @@ def by_wearer(errors: Sequence[Array]) -> tuple[Array, Array]:
     return np.concatenate(errors), np.repeat(np.arange(len(errors)), list(map(len, errors)))
 
 
-def pooled(errors: Sequence[Array]) -> Error:
-    return Error.of(*by_wearer(errors), "deg")
+def pooled(errors: Sequence[Array], unit: Unit) -> Error:
+    return Error.of(*by_wearer(errors), unit)

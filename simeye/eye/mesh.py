@@ -6,7 +6,7 @@ import numpy as np
 import trimesh
 
 from simeye.arrays import Array, singles
-from simeye.design.mount import ring_faces
+from simeye.design.frame_mesh import ring_faces
 from simeye.eye import anatomy, lashes, lid_opening, skin_surface
 from simeye.eye.anatomy import Face, Lids
 from simeye.eye.compiled import kernel

@@ -31,6 +31,9 @@ class Schedule:
     held_out: Array  # frames of the wearings kept for testing
     time_s: Array | None = None  # without times, each frame is independent of the last
 
+    def __getitem__(self, rows: slice | Array) -> Self:
+        return replace(self, **{k: v[rows] for k, v in vars(self).items() if v is not None})
+
 
 @dataclass(frozen=True, eq=False)
 class States:

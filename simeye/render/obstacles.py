@@ -1,22 +1,25 @@
 """Where the frame blocks a camera or a light. It moves with them, so this is worked out once."""
 
+import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from simeye.arrays import Array
-from simeye.design import geometry, mount
+from simeye.design import frame_mesh, geometry
 from simeye.design.frame import Frame
 from simeye.design.intrinsics import Intrinsics
-from simeye.design.rig import PlacedCamera, PlacedLight
+from simeye.design.rig import PlacedCamera, PlacedLight, Placement
 from simeye.eye.compiled import inline, single
 from simeye.eye.vectors import Basis, Vec, into, mix, saturate
 
 # A part may be sunk into the frame: material this close to it is taken to be drilled away.
 SEAT_MM = 2.0
 MASK_SIDE = 48
+REMEMBERED_SAMPLES = 40_000
 SLIP_MARGIN_RAD = 0.1
 _MASK_SCALE, _MASK_STRIDE = single((MASK_SIDE - 1.0, float(MASK_SIDE)))
 _NEXT, _BELOW = np.uint32(1), np.uint32(MASK_SIDE)
@@ -40,12 +43,18 @@ class LightMasks(NamedTuple):
 def _reach(frame: Frame, pose: Array, rays: Array) -> Array:
     """Distance to the frame along rays given in the coordinates of a part at `pose`."""
     directions = rays.reshape(-1, 3) @ pose[:3, :3].T
-    hits = mount.first_hits(frame, pose[:3, 3] + directions * SEAT_MM, directions)
+    hits = frame_mesh.first_hits(frame, pose[:3, 3] + directions * SEAT_MM, directions)
     return hits.reshape(rays.shape[:-1]) + SEAT_MM
 
 
 def in_view(frame: Frame, camera: PlacedCamera, grid: Intrinsics) -> Obstacle | None:
-    width, height = grid.size_px
+    """Small views are remembered, since a search and the designer move one camera at a time."""
+    find = _remembered if math.prod(grid.size_px) <= REMEMBERED_SAMPLES else _found
+    return find(frame, camera.placement, grid)
+
+
+def _found(frame: Frame, placed: Placement, grid: Intrinsics) -> Obstacle | None:
+    camera, (width, height) = placed.camera, grid.size_px
     if not np.isfinite(_reach(frame, camera.mount_from_camera, grid.rays())).any():
         return None
     fine = 3 if width * height < 200_000 else 1
@@ -55,6 +64,9 @@ def in_view(frame: Frame, camera: PlacedCamera, grid: Intrinsics) -> Obstacle | 
     return Obstacle(
         np.isfinite(reach).mean(axis=(1, 3)).astype(np.float32), nearest.astype(np.float32)
     )
+
+
+_remembered = lru_cache(maxsize=256)(_found)
 
 
 def light_masks(
@@ -104,7 +116,7 @@ def passing_share(mask: Array, basis: Basis, direction: Vec) -> float:
 def is_outside_lens(frame: Frame, position_mm: Array) -> bool:
     """Whether a part reaches its eye through the spectacle lens."""
     side = geometry.side_of(position_mm)
-    from_mount = np.linalg.inv(mount.lens_pose(frame, side))
+    from_mount = np.linalg.inv(frame_mesh.lens_pose(frame, side))
     part, pupil = geometry.transformed(from_mount, [position_mm, geometry.nominal_pupil(side)])
     if frame.lenses == "none" or part[2] < frame.rim_mm:
         return False

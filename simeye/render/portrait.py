@@ -1,14 +1,17 @@
 """A wearer as textured meshes in the head frame, and a picture of the glasses on that face."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import trimesh
 from PIL import Image
 
 from simeye.arrays import Array
-from simeye.design import geometry, mount
+from simeye.design import geometry
+from simeye.design.files import Vector
 from simeye.design.intrinsics import Intrinsics
 from simeye.design.layout import Camera, Layout
 from simeye.design.rig import Rig, assemble
@@ -23,6 +26,7 @@ from simeye.render.view import COLOUR_NM, Quality, View
 
 _STUDIO_DISTANCE_MM = 400.0
 _AROUND = 64  # vertices in a ring of skin, at the least detail
+_STAND_BACK = 3.65  # of a picture's height, for a flattering perspective
 _CAMERA_COLOUR, _LIGHT_COLOUR = (0, 114, 178, 255), (230, 120, 0, 255)
 
 
@@ -132,17 +136,46 @@ def part_meshes(rig: Rig) -> list[trimesh.Trimesh]:
     return solids
 
 
-def portrait(rig: Rig, wearer: Wearer, size_px: tuple[int, int] = (1200, 760)) -> Array:
-    """RGB, drawn by pyrender with shadows."""
-    pyrender = gl.load()[0]
-    scene = pyrender.Scene(bg_color=[0.96, 0.96, 0.97, 1.0], ambient_light=[0.42] * 3)
-    for solid in (*wearer_meshes(wearer).values(), *part_meshes(rig)):
-        scene.add(gl.drawable(solid))
-    for solid in mount.parts(rig.frame):
-        scene.add(gl.drawable(solid, 0.04, smooth=rig.frame.cad is None))
-    centre = np.array([6.0, -3.0, 10.0])
-    eye = geometry.aimed(centre + 420 * geometry.direction([20, 3]), centre) @ gl.OPENCV_FROM_OPENGL
-    scene.add(pyrender.PerspectiveCamera(np.radians(15.5), znear=50, zfar=2000), pose=eye)
-    sun = geometry.aimed(geometry.direction([32, 24]), [0, 0, 0]) @ gl.OPENCV_FROM_OPENGL
-    scene.add(pyrender.DirectionalLight(intensity=2.4), pose=sun)
-    return gl.draw(scene, size_px, pyrender.RenderFlags.SHADOWS_DIRECTIONAL)[0]
+class Solid(NamedTuple):
+    name: str
+    mesh: trimesh.Trimesh
+    smooth: bool = False
+    rgb: tuple[int, int, int] | None = None  # dark plastic, unless the mesh has colours of its own
+
+
+class Viewpoint(NamedTuple):
+    centre_mm: Vector
+    from_deg: tuple[float, float]  # yaw and pitch of the direction that it looks from
+    height_mm: float  # of what it takes in
+
+
+def portrait(
+    rig: Rig, solids: Sequence[Solid], wearer: Wearer, head_from_mount: Array,
+    viewpoints: Sequence[Viewpoint], size_px: tuple[int, int] = (1200, 760),
+) -> Array:  # fmt: skip
+    """RGB, drawn by pyrender with shadows, with the viewpoints side by side."""
+    pyrender, panels = gl.load()[0], []
+    for viewpoint in viewpoints:
+        scene = pyrender.Scene(bg_color=[0.96, 0.96, 0.97, 1.0], ambient_light=[0.42] * 3)
+        for part in wearer_meshes(wearer).values():
+            scene.add(gl.drawable(part), pose=np.linalg.inv(head_from_mount))
+        for part in part_meshes(rig):
+            scene.add(gl.drawable(part))
+        for solid in solids:
+            painted = solid.mesh.copy()
+            if solid.rgb:
+                painted.visual.face_colors = solid.rgb
+            scene.add(gl.drawable(painted, 0.04, smooth=solid.smooth))
+        centre, reach = np.array(viewpoint.centre_mm), _STAND_BACK * viewpoint.height_mm
+        eye = geometry.aimed(centre + reach * geometry.direction(viewpoint.from_deg), centre)
+        lens = pyrender.PerspectiveCamera(
+            2 * np.arctan(0.5 / _STAND_BACK),
+            reach - viewpoint.height_mm,
+            reach + 2 * viewpoint.height_mm,
+        )
+        scene.add(lens, pose=eye @ gl.OPENCV_FROM_OPENGL)
+        sun = geometry.aimed(geometry.direction(np.add(viewpoint.from_deg, (12, 21))), [0, 0, 0])
+        scene.add(pyrender.DirectionalLight(intensity=2.4), pose=sun @ gl.OPENCV_FROM_OPENGL)
+        size = (size_px[0] // len(viewpoints), size_px[1])
+        panels.append(gl.draw(scene, size, pyrender.RenderFlags.SHADOWS_DIRECTIONAL)[0])
+    return np.hstack(panels)

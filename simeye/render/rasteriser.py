@@ -11,7 +11,7 @@ import numpy as np
 import trimesh
 
 from simeye.arrays import Array, singles
-from simeye.design import geometry, mount
+from simeye.design import frame_mesh, geometry
 from simeye.eye import mesh
 from simeye.eye.anatomy import MISS
 from simeye.eye.states import States
@@ -73,7 +73,7 @@ class Rasteriser:
         assert view.frame is not None
         scene, camera = self._stage(znear=SEAT_MM * 0.5)
         scene.set_pose(camera, view.camera.mount_from_camera @ gl.OPENCV_FROM_OPENGL)
-        for part in mount.parts(view.frame):
+        for part in frame_mesh.parts(view.frame):
             scene.add(gl.drawable(part, FRAME_ALBEDO, smooth=view.frame.cad is None))
 
         def linear() -> Array:

@@ -15,7 +15,7 @@ from simeye.design.layout import Layout
 from simeye.design.study import Study
 from simeye.design.sweep import PRESENTATION
 from simeye.errors import InputError
-from simeye.evaluation.identity import model_digest, shipped_parts
+from simeye.evaluation.identity import code_identity, digest_of, model_digest, shipped_parts
 from simeye.evaluation.scoring import Score
 from simeye.results.recommendation import judged
 from simeye.results.records import Design, Summary, Trial
@@ -66,8 +66,11 @@ def layout_of(trial: Trial, folder: Path) -> Layout:
     return Layout.parse(trial.layout, f"{folder}: trial {trial.number}", folder / LAYOUTS)
 
 
-def claim(store: Store, study: Study, data_digest: str | None) -> None:
-    """Records the study in a new folder, or checks that an old one holds the same."""
+def claim(store: Store, study: Study, data_digest: str | None, own: Mapping[str, object]) -> None:
+    """Records the study in a new folder, or checks that an old one holds the same.
+
+    `own` is the code that it was given from Python, by name.
+    """
     grids = study.sweep.each_grid() if study.sweep else ()
     swept = [layout for grid in grids for layout in grid.layouts]
     start = tuple(portable(layout, MESHES) for layout in study.search.start)
@@ -80,6 +83,9 @@ def claim(store: Store, study: Study, data_digest: str | None) -> None:
         "source": {"content": data_digest},
         "simeye code": model_digest(),
         "shipped": shipped_parts(study),
+        "own": {
+            name: digest_of(code_identity(code)) for name, code in own.items() if code is not None
+        },
     }
     identity["search"] = search.model_dump(mode="json", exclude={"trials"})
     if resolved.sweep:  # figures and published values may change, and are drawn anew
@@ -154,7 +160,9 @@ def write_results(
         costs = (cost.cameras, cost.pixels, cost.data_rate_kbit_s, cost.power_mw)
         errors = (score.error, score.chance, score.evidence)
         front.append(
-            Design(path, trial.number, *costs, *errors, cost.price, judged(score, "worst"))
+            Design(
+                path, trial.number, *costs, *errors, cost.price, judged(score, "worst"), cost.own
+            )
         )
     publish(store, TRIALS_FILE, _trials_csv(trials, reported))
     under = ", ".join(
@@ -208,6 +216,7 @@ def _trials_csv(trials: Sequence[Trial], reported: Mapping[int, Score]) -> str:
         "data_rate_kbit_s",
         "power_mw",
         "price",
+        "own_cost",
         "worst_error",
         "problems",
     ]
@@ -219,7 +228,7 @@ def _trials_csv(trials: Sequence[Trial], reported: Mapping[int, Score]) -> str:
                 trial.number, screened and screened.mean, score and score.error.mean,
                 screened and screened.unit,
                 cost.cameras, cost.pixels, cost.data_rate_kbit_s, cost.power_mw, cost.price,
-                trial.worst,
+                cost.own, trial.worst,
                 "; ".join(problem.message for problem in trial.problems),
                 *(trial.params.get(name) for name in names),
             ]

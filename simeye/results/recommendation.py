@@ -15,7 +15,9 @@ COST_WORDS = {
     "power_mw": "{:.1f} mW",
     "data_rate_kbit_s": "{:,.0f} kbit/s",
     "price": "a price of {:g}",
+    "own": "a cost of {:g}",
 }
+MEASURES = {"mean": "mean error", "p95": "95th-percentile error", "worst": "worst-wearer error"}
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,9 @@ class Recommendation:
 
 
 def judged(score: Score, by: str) -> float:
-    """The `mean` error, or that of the `worst` wearer (for one person, the worst held-out group)."""
-    if by == "mean":
-        return score.error.mean
+    """The `mean`, the `p95`, or the mean of the `worst` wearer or, for one person, held-out group."""
+    if by != "worst":
+        return float(getattr(score.error, by))
     assert score.frames is not None
     return float(unit_means(score.frames.errors, score.frames.units).max())
 
@@ -93,7 +95,7 @@ def recommend(
         is_near_chance(s[chosen].error.mean, s[chosen].chance.mean) for s in (choosing, reported)
     ):
         return None
-    measure = "mean error" if by == "mean" else "worst-wearer error"
+    measure = MEASURES[by]
     if chosen == best:
         reason = f"In the choosing stage it had the least {measure}"
     else:

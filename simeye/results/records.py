@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from simeye.design.cost import Cost
-from simeye.evaluation.buildability import Problem
 from simeye.evaluation.intervals import Error
 from simeye.evaluation.scoring import Evidence
 from simeye.evaluation.warnings import flags, is_near_chance
+from simeye.mounts.base import Problem
 from simeye.printable import Printable
 from simeye.results.recommendation import Recommendation
 
@@ -25,12 +25,13 @@ class Trial:
     screened: Error | None = None
     worst: float | None = None  # the worst wearer's screened error, if the study goes by that
     chance: float | None = None  # beside the screened error
+    by: str = "mean"  # the statistic that the study goes by
 
     @property
     def judged(self) -> float:
         """The screened error that the search lowers."""
         assert self.screened is not None
-        return self.screened.mean if self.worst is None else self.worst
+        return getattr(self.screened, self.by) if self.worst is None else self.worst
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Design:
     protocol: Evidence
     price: float | None = None
     worst: float | None = None  # the worst wearer's mean error
+    own_cost: float | None = None
 
     @property
     def flags(self) -> str:

@@ -1,18 +1,19 @@
 """Runs a study: screens every trial, then trains the contenders, then reports the finalists."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from simeye.design.layout import Layout
 from simeye.evaluation.cluster import Workers
 from simeye.evaluation.intervals import Error
+from simeye.evaluation.runner import Runner
 from simeye.evaluation.scoring import Score
 from simeye.results import folder
 from simeye.results.recommendation import judged
 from simeye.results.records import Trial
 from simeye.results.store import Store
 from simeye.search import front
+from simeye.search.own import OwnCode
 from simeye.search.proposers import Proposer
 from simeye.search.stages import Stages
 from simeye.sources.simulator import CHOOSING, REPORTING, SCREENING
@@ -28,6 +29,10 @@ class Progress:
     best: Error | None = None
 
 
+def _least(errors: Iterable[Error | None]) -> Error | None:
+    return min(filter(None, errors), key=lambda error: error.mean, default=None)
+
+
 class Driver:
     """The only writer of the store. Workers run pure functions of a layout."""
 
@@ -36,48 +41,37 @@ class Driver:
     ) -> None:
         self._stages, self._store, self._workers, self._progress = stages, store, workers, progress
         self._shared = workers.share(stages)
-        self._running: dict[Future[Score], Trial] = {}
 
-    def screen(self, proposer: Proposer) -> list[Trial]:
+    def screen(self, proposer: Proposer, own: OwnCode) -> list[Trial]:
         """Results are told in trial order, a fixed window late, so timing never changes a proposal."""
         window, total = self._stages.study.search.window, proposer.total
-        trials = {n: trial for n, trial in self._store.trials().items() if n < total}
-        by = self._stages.study.search.error
-        best = min(
-            (t.screened for t in trials.values() if t.screened), key=lambda e: e.mean, default=None
-        )
+        trials = {number: trial for number, trial in self._store.trials().items() if number < total}
+        best = _least(trial.screened for trial in trials.values())
 
-        def save(trial: Trial) -> None:
+        def save(number: int, trial: Trial) -> Trial:
             nonlocal best
             self._store.add_trial(trial)
-            trials[trial.number] = trial
-            if trial.screened and (best is None or trial.screened.mean < best.mean):
-                best = trial.screened
-            self._progress(Progress(SCREENING, len(trials), total, best))
+            best = _least([best, trial.screened])
+            return trial
 
-        def collect(wait: bool) -> None:
-            for trial, score in self._arrivals(wait):
-                worst = judged(score, by) if by == "worst" else None
-                save(replace(trial, screened=score.error, worst=worst, chance=score.chance.mean))
+        def report(done: dict[int, Trial]) -> None:
+            self._progress(Progress(SCREENING, len(done), total, best))
 
-        self._progress(Progress(SCREENING, len(trials), total, best))
+        runner = Runner(self._workers, trials, save, report)
+        report(trials)
         for number in range(total + window):
             if number >= window:
-                while number - window not in trials:
-                    collect(wait=True)
-                proposer.tell(trials[number - window])
+                proposer.tell(runner.result(number - window))
             if number >= total:
                 continue
             params, layout = proposer.ask(number, trials.get(number))
             if number not in trials:
-                trial = Trial(
-                    number, params, folder.portable(layout).table(), *self._stages.check(layout)
-                )
+                table = folder.portable(layout).table()
+                trial = Trial(number, params, table, *self._stages.check(layout, own))
                 if trial.problems:
-                    save(trial)
+                    runner.add(number, trial)
                 else:
-                    self._submit(SCREENING, trial, layout)
-                collect(wait=False)
+                    runner.submit(number, _screened, self._shared, trial, layout)
         return [trials[number] for number in range(total)]
 
     def confirm(self, trials: Sequence[Trial]) -> dict[int, Score]:
@@ -96,30 +90,22 @@ class Driver:
         stored = self._store.scores(stage)
         scores = {trial.number: stored[trial.number] for trial in trials if trial.number in stored}
 
-        def collect(wait: bool) -> None:
-            for trial, score in self._arrivals(wait):
-                self._store.add_score(stage, trial.number, score)
-                scores[trial.number] = score
-            best = min(
-                (score.error for score in scores.values()), key=lambda e: e.mean, default=None
-            )
-            self._progress(Progress(stage, len(scores), len(trials), best))
+        def save(number: int, score: Score) -> Score:
+            self._store.add_score(stage, number, score)
+            return score
 
-        collect(wait=False)
-        for trial in sorted(trials, key=lambda trial: -trial.cost.pixels):  # the slowest first
-            if trial.number not in stored:
-                self._submit(stage, trial, folder.layout_of(trial, self._store.folder))
-                collect(wait=False)
-        while self._running:
-            collect(wait=True)
-        return scores
+        def report(done: dict[int, Score]) -> None:
+            best = _least(score.error for score in done.values())
+            self._progress(Progress(stage, len(done), len(trials), best))
 
-    def _submit(self, stage: str, trial: Trial, layout: Layout) -> None:
-        self._running[self._workers.submit(Stages.score, self._shared, stage, layout)] = trial
+        slowest_first = sorted(trials, key=lambda trial: -trial.cost.pixels)
+        return Runner(self._workers, scores, save, report).run(
+            (t.number, (Stages.score, self._shared, stage, folder.layout_of(t, self._store.folder)))
+            for t in slowest_first
+        )
 
-    def _arrivals(self, wait: bool) -> Iterator[tuple[Trial, Score]]:
-        futures = list(self._running)
-        for future in (
-            self._workers.first_done(futures) if wait else [f for f in futures if f.done()]
-        ):
-            yield self._running.pop(future), future.result()
+
+def _screened(stages: Stages, trial: Trial, layout: Layout) -> Trial:
+    score, by = stages.score(SCREENING, layout), stages.study.search.error
+    worst = judged(score, by) if by == "worst" else None
+    return replace(trial, screened=score.error, chance=score.chance.mean, worst=worst, by=by)

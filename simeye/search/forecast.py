@@ -6,11 +6,11 @@ import numpy as np
 
 from simeye.evaluation import forecast as rates
 from simeye.evaluation.forecast import Forecast, fitting_s
+from simeye.mounts import mount_of
 from simeye.render.view import SCREENING_SAMPLES, STUDY_SAMPLES
 from simeye.search.stages import Stages
 
 CROP_S, FOLDS = 10e-6, 5  # reducing one held frame of a recording; the models trained on it
-TABLET_VIEWS = 5  # a pair of eye crops, in views of a few pixels
 
 
 def forecast(stages: Stages, trials: int) -> Forecast:
@@ -27,7 +27,8 @@ def forecast(stages: Stages, trials: int) -> Forecast:
         held = 2 * frames * sum(math.prod(images.size_px) for images in data.images.values())
     else:
         frames, held = protocol.frames, 0
-        views = cameras * (TABLET_VIEWS if study.tablet else 1)
+        mount = mount_of(study)
+        views, named = cameras * mount.views_per_camera, study.estimator
 
         def wearer_s(count: int, across: int, estimator: str) -> float:
             view_s = across**2 * rates.SAMPLE_S + rates.PYRENDER_VIEW_S * (
@@ -38,8 +39,8 @@ def forecast(stages: Stages, trials: int) -> Forecast:
         screening = wearer_s(
             min(frames, protocol.screening_frames), SCREENING_SAMPLES, search.screening
         )
-        confirming = wearer_s(frames, STUDY_SAMPLES, "screen" if study.tablet else study.estimator)
-        seconds = trials * protocol.wearers * screening + confirming * (
+        confirming = wearer_s(frames, STUDY_SAMPLES, mount.estimator if named == "auto" else named)
+        seconds = trials * protocol.screening_wearers * screening + confirming * (
             search.contenders * protocol.choosing_wearers
             + search.finalists * protocol.reporting_wearers
         )

@@ -11,10 +11,10 @@ from simeye.design import geometry
 from simeye.design.layout import Camera, Layout
 from simeye.design.rig import LIGHT_GAP_MM, assemble, widest_fov_deg
 from simeye.design.study import Study
+from simeye.design.suggest import one_of, real, whole
 from simeye.evaluation.buildability import PART_GAP_MM
 from simeye.search.lighting_space import Lighting
 from simeye.search.rim import Rim, on_left, rounded
-from simeye.search.suggest import one_of, real, whole
 from simeye.search.surrogate import Features
 
 COUNT, MIRROR, SENSOR, SIDE = range(4)
@@ -80,7 +80,7 @@ class FrameSpace:
         ]
         layout = Layout(
             name=f"trial-{trial.number}",
-            frame=self.study.frame,
+            **self.study.mounting,
             gaze_origin_mm=space.gaze_origin_mm,
             cameras=(*space.fixed, *cameras),
         )

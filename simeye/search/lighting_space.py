@@ -9,8 +9,8 @@ from simeye.arrays import Array
 from simeye.design.layout import Layout, Led, Light
 from simeye.design.rig import assemble
 from simeye.design.study import Space
+from simeye.design.suggest import real, whole
 from simeye.search.rim import Rim, rounded
-from simeye.search.suggest import real, whole
 
 LEVELS = ("lights", "current_ma", "exposure_ms")
 LIGHT_PARAMS = ("around", "across")

@@ -2,21 +2,24 @@
 
 import math
 import sqlite3
+import warnings
 from contextlib import closing
+from copy import deepcopy
 from typing import Any, Protocol
 
 import optuna
+from optuna.exceptions import ExperimentalWarning
 from optuna.samplers import BaseSampler, NSGAIISampler, RandomSampler, TPESampler
 
 from simeye.arrays import stream
 from simeye.design.layout import Layout
 from simeye.design.study import Study
+from simeye.mounts import mount_of
 from simeye.results.records import Trial
 from simeye.search.frame_space import FrameSpace
 from simeye.search.guided import Guide, Proposal
 from simeye.search.recording_space import RecordingSpace
 from simeye.search.stages import PROBLEM_KINDS
-from simeye.search.tablet_space import TabletSpace
 from simeye.sources.recording import Recording
 
 UNBUILDABLE_ERROR = 1e4
@@ -36,12 +39,18 @@ class Proposer(Protocol):
 class Sampled:
     """Optuna runs in memory, and is rebuilt on resume by replaying the stored trials."""
 
-    def __init__(self, study: Study, recording: Recording | None) -> None:
+    def __init__(
+        self, study: Study, recording: Recording | None, sampler: BaseSampler | None = None
+    ) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.study, self.total = study, study.search.trials
-        simulated = TabletSpace if study.tablet else FrameSpace
-        space = self._space = RecordingSpace(study, recording) if recording else simulated(study)
-        guided = study.search.sampler == "auto"
+        space = self._space = (
+            RecordingSpace(study, recording)
+            if recording
+            else mount_of(study).own_space(study) or FrameSpace(study)
+        )
+        self._own, self._resumed = deepcopy(sampler), False
+        guided = study.search.sampler == "auto" and sampler is None
         self._guide = Guide(study, space) if guided and isinstance(space, FrameSpace) else None
         directions = [optuna.study.StudyDirection.MINIMIZE] * (1 + len(study.search.objectives))
         self._optuna = optuna.create_study(
@@ -87,6 +96,10 @@ class Sampled:
             copy = optuna.create_study(
                 storage=storage, study_name=self.study.name, directions=self._optuna.directions
             )
+            with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
+                search = self.study.search
+                names = (f"{search.error}_error", *search.objectives)
+                copy.set_metric_names([f"log10_{name}" for name in names])
             copy.add_trials(self._optuna.get_trials(deepcopy=False))
             storage.remove_session()
             content = database.serialize()
@@ -95,6 +108,11 @@ class Sampled:
 
     def _sampler(self, number: int, replayed: bool) -> BaseSampler:
         """Samplers do not save their random state, so each trial gets one seeded for it alone."""
+        if self._own:
+            if replayed and not self._resumed:
+                self._own.reseed_rng()  # or its seed would propose the stored trials again
+                self._resumed = True
+            return self._own
         seed = int(stream(self.study.seed, "sampler", number).integers(2**32))
         if self._guide:
             return Proposal({} if replayed else self._guide.propose(number), seed)

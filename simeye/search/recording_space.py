@@ -4,8 +4,8 @@ from optuna import Trial
 
 from simeye.design.layout import Camera, Layout
 from simeye.design.study import Study
+from simeye.design.suggest import real, whole
 from simeye.errors import InputError
-from simeye.search.suggest import real, whole
 from simeye.sources.recording import Recording
 
 

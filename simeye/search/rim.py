@@ -4,13 +4,13 @@ import numpy as np
 
 from simeye.arrays import Array
 from simeye.dataset.dataset import groups_of
-from simeye.design import geometry, mount
+from simeye.design import geometry
 from simeye.design.files import Vector
 from simeye.design.study import Study
 from simeye.errors import InputError
+from simeye.mounts import mount_of
 
 SECTORS, STEPS_ACROSS = 180, 16
-PROUD_MM = 0.4  # how far a part's front stands out of the frame
 
 
 def rounded(point: Array) -> Vector:
@@ -40,8 +40,7 @@ class Rim:
 
 def _places(study: Study) -> Array:
     """(around, across, 3): positions by sector of the allowed zones, inner edge first."""
-    sites = mount.sites(study.frame)
-    points = sites.points_mm[np.isin(sites.zones, study.space.zones or study.frame.zones)]
+    points = mount_of(study).sites(study.space.zones)
     if not len(points):
         raise InputError(
             f"{study.name}: no part of the frame in those zones faces the wearer's left eye. "
@@ -53,4 +52,4 @@ def _places(study: Study) -> Array:
     order = np.lexsort((-sight[:, 2], sector))
     steps = (np.arange(STEPS_ACROSS) + 0.5) / STEPS_ACROSS
     picked = [order[rows[(steps * len(rows)).astype(int)]] for rows in groups_of(sector[order])]
-    return (points - PROUD_MM * sight)[np.array(picked)]
+    return points[np.array(picked)]

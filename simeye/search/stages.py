@@ -9,21 +9,22 @@ from simeye.arrays import Array, stream
 from simeye.dataset import splits
 from simeye.dataset.dataset import Dataset, groups_of
 from simeye.design import cost
-from simeye.design.layout import Layout
+from simeye.design.layout import Camera, Layout
 from simeye.design.rig import assemble
 from simeye.design.study import Study
-from simeye.design.units import refuse_wrong_units
 from simeye.errors import InputError
 from simeye.evaluation import buildability
-from simeye.evaluation.buildability import Problem
 from simeye.evaluation.intervals import MIN_UNITS
 from simeye.evaluation.scoring import Score, score
+from simeye.mounts import mount_of
+from simeye.mounts.base import Problem
+from simeye.search.own import NO_CODE, OWN_CONSTRAINT, OwnCode
 from simeye.sources.base import Source
 from simeye.sources.recording import Recording
 from simeye.sources.simulator import CHOOSING, REPORTING, SCREENING, Simulator
 
 OVER_BUDGET = "over budget"
-PROBLEM_KINDS = (*buildability.KINDS, OVER_BUDGET)
+PROBLEM_KINDS = (*buildability.KINDS, OVER_BUDGET, OWN_CONSTRAINT)
 MIN_HELD_SIDE_PX = 64
 SUBJECTS_TO_RESERVE_FROM = 6
 
@@ -40,6 +41,8 @@ class Stages:
     @classmethod
     def of(cls, study: Study) -> Self:
         if study.source.path is None:
+            for layout in _given_layouts(study):
+                buildability.refuse_nonsense(layout)
             return cls(study, split=study.protocol.split)
         finest = max((study.sweep and study.sweep.resolution_px) or study.space.resolution_px)
         side = max(MIN_HELD_SIDE_PX, round(1.5 * finest / study.space.crop[0]))
@@ -50,11 +53,12 @@ class Stages:
         except InputError as error:
             raise InputError(f"{recording.path}: {error}") from None
 
-    def check(self, layout: Layout) -> tuple[cost.Cost, tuple[Problem, ...]]:
+    def check(
+        self, layout: Layout, own: OwnCode = NO_CODE
+    ) -> tuple[cost.Cost, tuple[Problem, ...]]:
         """Its cost, and why it is out of the question."""
         if self.recording is None:
             rig = assemble(layout)
-            refuse_wrong_units(rig)
             spent, problems = cost.cost(rig), list(buildability.problems(rig))
         else:
             spent, problems = cost.count(layout), []
@@ -67,7 +71,7 @@ class Stages:
             if limit is not None and used > limit:
                 message = f"{name} is {used:.4g}, over the budget of {limit:g}"
                 problems.append(Problem(OVER_BUDGET, message, used / limit - 1))
-        return spent, tuple(problems)
+        return replace(spent, own=own.cost_of(layout)), (*problems, *own.problems(layout))
 
     def score(self, stage: str, layout: Layout) -> Score:
         study = self.study
@@ -84,19 +88,28 @@ class Stages:
         study, protocol = self.study, self.study.protocol
         if self.recording is None or self.reserved is None:
             wearers = {
-                SCREENING: protocol.wearers,
+                SCREENING: protocol.screening_wearers,
                 CHOOSING: protocol.choosing_wearers,
                 REPORTING: protocol.reporting_wearers,
             }
             if stage == SCREENING:
                 protocol = protocol.changed(frames=min(protocol.frames, protocol.screening_frames))
-            return Simulator(
-                study.conditions, protocol, stage, wearers[stage], study.seed, study.renderer
-            )
+            return replace(Simulator.of(study, stage, wearers[stage]), protocol=protocol)
         data = self.recording.data
         if stage == REPORTING:
             return replace(self.recording, data=replace(data, train_only=~self.reserved))
         return replace(self.recording, data=data.select(data.usable & ~self.reserved))
+
+
+def _given_layouts(study: Study) -> list[Layout]:
+    """What the user placed by hand. A place that the sampler chooses is never refused."""
+    space, grids = study.space, study.sweep.each_grid() if study.sweep else ()
+    given = [*study.search.start, *(layout for grid in grids for layout in grid.layouts)]
+    if space.fixed or space.gaze_origin_mm:
+        somewhere = Camera(name="any", position_mm=mount_of(study).sites()[0].tolist())
+        keys = {"name": study.name, "gaze_origin_mm": space.gaze_origin_mm, **study.mounting}
+        given.append(Layout(cameras=space.fixed or (somewhere,), **keys))
+    return given
 
 
 def _reserve(data: Dataset, split: str, seed: int) -> Array:

@@ -1,8 +1,6 @@
 """Measures an experiment's points. Data that several share is prepared once, a person to a task."""
 
-import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -16,6 +14,7 @@ from simeye.design.layout import Layout
 from simeye.errors import InputError
 from simeye.estimators import estimator_class
 from simeye.evaluation.cluster import Workers
+from simeye.evaluation.runner import Runner
 from simeye.evaluation.scoring import Score, score
 from simeye.results import folder
 from simeye.results.records import MEASURING, Trial
@@ -23,9 +22,6 @@ from simeye.results.store import Store
 from simeye.search.driver import Progress
 from simeye.search.stages import Stages
 from simeye.search.sweep_points import Experiment, Point, Sources
-from simeye.sources.recording import Recording
-
-FRAMES_TO_IDENTIFY_BY = 16
 
 
 def measure(
@@ -40,40 +36,25 @@ def measure(
         check(points[number].layout)  # it may refuse the study, and should do so before any work
         batches.setdefault(points[number].shares, []).append(number)
 
-    progress(Progress(MEASURING, len(scores), len(points)))
+    def save(number: int, result: Score) -> Score:
+        if number not in trials:
+            point = points[number]
+            table = folder.portable(point.layout).table()
+            checked = (*check(point.layout), result.error)
+            trials[number] = Trial(number, point.params, table, *checked, chance=result.chance.mean)
+            store.add_trial(trials[number])
+        store.add_score(MEASURING, number, result)
+        return result
+
+    def report(done: dict[int, Score]) -> None:
+        progress(Progress(MEASURING, len(done), len(points)))
+
+    report(scores)
     for numbers in batches.values():
         data = workers.share(_prepared([points[n] for n in numbers], sources, shared, workers))
         tasks = ((n, (_measure, data, points[n], sources.study.seed)) for n in numbers)
-        for number, result in _results(tasks, workers):
-            if number not in trials:
-                point = points[number]
-                table = folder.portable(point.layout).table()
-                trials[number] = Trial(
-                    number,
-                    point.params,
-                    table,
-                    *check(point.layout),
-                    result.error,
-                    chance=result.chance.mean,
-                )
-                store.add_trial(trials[number])
-            store.add_score(MEASURING, number, result)
-            scores[number] = result
-            progress(Progress(MEASURING, len(scores), len(points)))
+        Runner(workers, scores, save, report).run(tasks)
     return [trials[number] for number in range(len(points))], scores
-
-
-def _results(
-    tasks: Iterable[tuple[int, tuple[Any, ...]]], workers: Workers
-) -> Iterator[tuple[int, Any]]:
-    """Each task's key and result, on arrival."""
-    running: dict[Future[Any], int] = {}
-    for key, task in tasks:
-        running[workers.submit(*task)] = key
-        if len(running) >= 2 * workers.count - 1:
-            yield from ((running.pop(f), f.result()) for f in workers.first_done(list(running)))
-    while running:
-        yield from ((running.pop(f), f.result()) for f in workers.first_done(list(running)))
 
 
 def _prepared(points: Sequence[Point], sources: Sources, shared: Any, workers: Workers) -> Dataset:
@@ -91,8 +72,9 @@ def _prepared(points: Sequence[Point], sources: Sources, shared: Any, workers: W
     tasks = ((k, (_prepare, shared, whole, wanted[rows])) for k, rows in enumerate(people))
     frames: dict[str, Array] = {}
     made: dict[str, Array] = {}
-    left_out, stacks = data.left_out.astype(object), data.stacks
-    for index, part in _results(tasks, workers):
+    left_out = data.left_out.astype(object)
+
+    def gather(index: int, part: Dataset) -> tuple[tuple[str, ...], ...]:
         rows = people[index]
         read = {name: images.read(np.arange(len(rows))) for name, images in part.images.items()}
         for columns, arrived in ((frames, read), (made, part.prepared)):
@@ -100,7 +82,10 @@ def _prepared(points: Sequence[Point], sources: Sources, shared: Any, workers: W
                 if name not in columns:
                     columns[name] = np.zeros((len(data), *values.shape[1:]), values.dtype)
                 columns[name][rows] = values
-        left_out[rows], stacks = part.left_out, part.stacks
+        left_out[rows] = part.left_out
+        return part.stacks
+
+    stacks = Runner(workers, save=gather).run(tasks).get(0, data.stacks)
     images = {name: ArrayImages(values) for name, values in frames.items()}
     return replace(data, images=images, prepared=made, left_out=left_out.astype(str), stacks=stacks)
 
@@ -122,26 +107,13 @@ def _measure(data: Dataset, point: Point, seed: int) -> Score:
 
 
 def _seen_by(data: Dataset, layout: Layout) -> Dataset:
-    if layout.tablet or not data.images:  # then they were prepared for this layout alone
+    names = [name for stack in layout.stacks for name in stack]
+    if not data.images.keys() >= set(names):  # then they were prepared for this layout alone
         return data
-    images = {name: data.images[name] for stack in layout.stacks for name in stack}
+    images = {name: data.images[name] for name in names}
     return replace(data, images=images, stacks=layout.stacks)
 
 
 def _about(point: Point, error: InputError) -> InputError:
     where = ", ".join(f"{name} = {value}" for name, value in point.params.items())
     return InputError(f"the point with {where}: {error}")
-
-
-def content_digest(recording: Recording) -> str:
-    """Of the labels and the files' stamps, since decoding every frame could take hours.
-
-    A camera whose files have no stamps is known by a few of its frames.
-    """
-    digest, usable = hashlib.sha256(recording.digest().encode()), recording.data.usable
-    rows = np.flatnonzero(usable)
-    for images in recording.data.images.values():
-        few = rows[:: -(-len(rows) // FRAMES_TO_IDENTIFY_BY)]
-        for part in images.fingerprint(rows) or (images.read(few),):
-            digest.update(repr(part.tolist() if isinstance(part, np.ndarray) else part).encode())
-    return digest.hexdigest()

@@ -1,7 +1,7 @@
 """The points of an experiment: every combination of each grid's axes, and the data that each needs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, Self
 
@@ -9,7 +9,6 @@ import numpy as np
 
 from simeye.dataset.dataset import Dataset
 from simeye.dataset.splits import Plan
-from simeye.design import geometry
 from simeye.design.conditions import Conditions
 from simeye.design.estimators import TABLETGAZE, is_for_screens
 from simeye.design.layout import Layout
@@ -19,6 +18,7 @@ from simeye.design.sweep import Grid
 from simeye.errors import InputError
 from simeye.estimators import estimator_class, resolved
 from simeye.evaluation import buildability
+from simeye.mounts import mount_of
 from simeye.results.records import Skipped
 from simeye.search.sweep import Variant, variants, within_limit
 from simeye.search.sweep_people import People, draws
@@ -49,14 +49,10 @@ class Sources:
 
     def under(self, conditions: Conditions) -> Source:
         study = self.study
-        return self.recording or Simulator(
-            conditions,
-            study.protocol,
-            REPORTING,
-            study.protocol.wearers,
-            study.seed,
-            study.renderer,
+        simulator = Simulator.of(
+            study, REPORTING, study.protocol.wearers or study.protocol.reporting_wearers
         )
+        return self.recording or replace(simulator, conditions=conditions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,11 +135,10 @@ def _columns(sources: Sources, layout: Layout) -> Dataset:
 
 def _viewpoint(layout: Layout) -> dict[str, int]:
     """Of a lone camera, from the pupil: azimuth toward the temple, and elevation."""
-    if len(layout.cameras) > 1 or layout.tablet:
+    angles = mount_of(layout).viewpoint_deg(assemble(layout).cameras[0])
+    if len(layout.cameras) > 1 or angles is None:
         return {}
-    camera = assemble(layout).cameras[0]
-    sight = (camera.position_mm - geometry.nominal_pupil(camera.side)) * [camera.side, 1, 1]
-    azimuth, elevation = np.rint(geometry.yaw_pitch(sight)).astype(int).tolist()
+    azimuth, elevation = np.rint(angles).astype(int).tolist()
     return {"azimuth_deg": azimuth, "elevation_deg": elevation}
 
 
@@ -166,6 +161,7 @@ def _sharing(
         return layout, "screen" if is_for_screens(estimator) else "pupil"
     # Where a subset brings its own lights, or picks its own frames, its pictures are its own.
     lit_alike = recording is not None or layout.lights is not None
-    if layout.tablet or not lit_alike or any(camera.viewpoint_deg for camera in layout.cameras):
+    own_images = mount_of(layout).stacks(layout) == layout.stacks
+    if not own_images or not lit_alike or any(camera.viewpoint_deg for camera in layout.cameras):
         return (layout,)
     return variant.base, variant.side_px, variant.fov_deg, variant.sensor, variant.mirror

@@ -1,6 +1,5 @@
 """A capture or an import as a source: a layout picks its cameras, crops and resolutions."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -110,14 +109,14 @@ class Recording:
         self, layout: Layout | None, side_px: int | None = None, full_resolution: bool = False
     ) -> tuple[Layout, Dataset]:
         """The layout that applies, and its data. Given no layout or side, `full_resolution` keeps
-        every pixel. A tablet's cameras are never asked for more pixels than were recorded."""
+        every pixel. Cameras that film faces are never asked for more pixels than were recorded."""
         if layout is None and side_px is None and full_resolution:
             cameras = [
                 Camera(name=name, resolution_px=size) for name, size in self.native_px.items()
             ]
             return self.whole_layout().changed(cameras=tuple(cameras)), self.data
         layout = (layout or self.whole_layout()).with_cameras(resolution_px=side_px)
-        if layout.tablet:
+        if layout.carrier.films_faces:
             sizes = zip(layout.cameras, self.sizes_in_view(layout), strict=True)
             shrunk = [
                 c.changed(
@@ -162,17 +161,6 @@ class Recording:
                 missing[wanted[positions]] = False
             images[name], unread = ArrayImages(frames), unread | missing
         return replace(self, data=replace(data, images=images).leaving_out(unread, UNREADABLE))
-
-    def digest(self) -> str:
-        """Of everything that a score depends on. Call it on a recording held in memory."""
-        data, columns = self.data, self.data.columns()
-        digest = hashlib.sha256(repr((data.shows.value, *columns)).encode())
-        frames = [
-            images.frames for images in data.images.values() if isinstance(images, ArrayImages)
-        ]
-        for array in (*columns.values(), *frames):
-            digest.update(np.ascontiguousarray(array).view(np.uint8).data)
-        return digest.hexdigest()
 
     def sizes_in_view(self, layout: Layout) -> list[tuple[int, int]]:
         """How many of the capture's own pixels each of the layout's cameras has in its crop."""

@@ -1,26 +1,30 @@
 """The simulator as a source. Every layout meets the same wearers doing the same things."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from simeye.arrays import Array, stream
 from simeye.dataset.dataset import BLINK, Dataset, groups_of
 from simeye.dataset.images import Batch, Images
-from simeye.design import geometry
 from simeye.design.conditions import Conditions, Protocol
 from simeye.design.layout import Layout
-from simeye.design.rig import assemble
+from simeye.design.population import Population
+from simeye.design.rig import Rig, assemble
+from simeye.design.study import Study
 from simeye.errors import InputError
-from simeye.eye.states import BLINK_CLOSURE, Schedule, States, make_schedule, sample
-from simeye.eye.wearers import draw_wearer
-from simeye.render.camera import SimulatedCamera
-from simeye.render.view import Quality, View
+from simeye.eye.states import BLINK_CLOSURE, Schedule, States, sample
+from simeye.eye.wearers import ADULTS, draw_wearer
+from simeye.mounts import mount_of
+from simeye.mounts.base import Mount
+from simeye.render.camera import Setting, SimulatedCamera
 
 SCREENING, CHOOSING, REPORTING = "screening", "choosing", "reporting"
 MAX_ROWS = 10_000_000
+Wearing: TypeAlias = tuple[Schedule, States]
 
 
 @dataclass(frozen=True)
@@ -32,80 +36,76 @@ class Simulator:
     seed: int = 0
     renderer: str = "raytrace"
     schedule: Schedule | None = None  # that every wearer follows, in place of the protocol's
+    population: Population = ADULTS
+
+    @classmethod
+    def of(cls, study: Study, cohort: str, wearers: int) -> Self:
+        return cls(
+            study.conditions, study.protocol, cohort, wearers, study.seed, study.renderer,
+            population=study.population,
+        )  # fmt: skip
 
     @property
     def frames(self) -> int:
         return self.protocol.frames if self.schedule is None else len(self.schedule.session)
 
-    def wearing(self, index: int) -> tuple[Schedule, States]:
-        """Everything that one wearer does."""
-        return _wearing(
-            self.conditions, self.protocol, self.seed, self.cohort, index, self.schedule
-        )
+    @property
+    def setting(self) -> Setting:
+        return Setting(self.conditions, self.renderer, self.population)
 
-    def cameras(self, layout: Layout) -> dict[str, SimulatedCamera]:
-        rig = assemble(layout)
-        rough = self.cohort == SCREENING and any(self.conditions.slip_between_mm)
-        quality = Quality.for_screening if rough else Quality.for_camera
+    def wearing(self, index: int, mount: Mount) -> Wearing:
+        """Everything that one wearer does."""
+        return _wearing(replace(self, wearers=0, renderer=""), mount, index)
+
+    def cameras(self, design: Layout | Rig) -> dict[str, SimulatedCamera]:
+        """By the names of their images."""
+        rig = design if isinstance(design, Rig) else assemble(design)
+        mount, rough = mount_of(rig.layout), self.cohort == SCREENING
         return {
-            camera.name: SimulatedCamera(
-                View.of(rig, camera, quality(camera)), self.conditions, self.renderer
-            )
+            channel.name: channel
             for camera in rig.cameras
+            for channel in mount.channels(rig, camera, self.setting, rough)
         }
 
-    def chunks(self, rows: Array, size: int) -> Iterator[tuple[Array, int, int, Array]]:
-        """Per fixed run of one wearer's frames: positions in `rows`, wearer, start and offsets."""
-        wearers, frames = np.divmod(rows, self.frames)
-        for positions in groups_of(wearers * self.frames + frames // size):
-            start = int(frames[positions[0]]) // size * size
-            yield positions, int(wearers[positions[0]]), start, frames[positions] - start
-
     def dataset(self, layout: Layout) -> Dataset:
+        """No image is rendered until it is read."""
         if self.wearers * self.frames > MAX_ROWS:
             raise InputError(
                 f"{self.wearers:,} wearers of {self.frames:,} frames are over the limit of "
                 f"{MAX_ROWS:,} frames in one score."
             )
-        if layout.tablet:
-            from simeye.sources.tablet_simulator import tablet_dataset
+        rig, mount = assemble(layout), mount_of(layout)
+        images = {name: Rendered(self, mount, camera) for name, camera in self.cameras(rig).items()}
+        return self.labelled(rig, images, [self.wearing(n, mount) for n in range(self.wearers)])
 
-            return tablet_dataset(self, layout)
-        origin = assemble(layout).gaze_origin_mm
-        people = [row_fields(*self.wearing(index), origin) for index in range(self.wearers)]
-        return Dataset.simulated(
-            images={name: Rendered(self, camera) for name, camera in self.cameras(layout).items()},
-            unit="deg",
-            stacks=layout.stacks,
-            **{key: np.concatenate([person[key] for person in people]) for key in people[0]},
+    def labelled(
+        self, rig: Rig, images: Mapping[str, Images], people: Sequence[Wearing]
+    ) -> Dataset:
+        """The images of these people's frames, one person after another, as a Dataset."""
+        mount, (schedules, states) = mount_of(rig.layout), zip(*people, strict=True)
+        stacks = (tuple(filter(images.__contains__, s)) for s in mount.stacks(rig.layout))
+        data = Dataset.simulated(
+            images,
+            labels=mount.labels(rig, np.vstack([each.target_mm for each in schedules])),
+            unit=mount.unit,
+            subject=np.repeat([each.wearer.name for each in states], list(map(len, states))),
+            session=np.concatenate([each.session for each in schedules]),
+            left_out=np.where(
+                np.concatenate([s.closure for s in states]) > BLINK_CLOSURE, BLINK, ""
+            ),
+            held_out=np.concatenate([each.held_out for each in schedules]),
+            stacks=tuple(filter(None, stacks)),
         )
+        return mount.completed(data, rig, states, as_captured=self.schedule is not None)
 
 
-def row_fields(
-    schedule: Schedule, states: States, gaze_origin_mm: Array, rows: slice = slice(None)
-) -> dict[str, Array]:
-    """The columns of a Dataset, for one wearer."""
-    closure = states.closure[rows]
-    return {
-        "labels": geometry.yaw_pitch(schedule.target_mm[rows] - gaze_origin_mm),
-        "subject": np.full(len(closure), states.wearer.name),
-        "session": schedule.session[rows],
-        "left_out": np.where(closure > BLINK_CLOSURE, BLINK, ""),
-        "held_out": schedule.held_out[rows],
-    }
-
-
-@lru_cache(maxsize=32)
-def _wearing(
-    conditions: Conditions,
-    protocol: Protocol,
-    seed: int,
-    cohort: str,
-    index: int,
-    given: Schedule | None,
-) -> tuple[Schedule, States]:
-    schedule = given or make_schedule(conditions, protocol, stream(seed, "schedule", cohort, index))
-    return schedule, sample(draw_wearer(seed, cohort, index), conditions, schedule, seed)
+@lru_cache(maxsize=64)
+def _wearing(simulator: Simulator, mount: Mount, index: int) -> Wearing:
+    seed, cohort, conditions = simulator.seed, simulator.cohort, simulator.conditions
+    rng = stream(seed, mount.stream_name, cohort, index)
+    schedule = simulator.schedule or mount.schedule(conditions, simulator.protocol, rng)
+    wearer = draw_wearer(seed, cohort, index, simulator.population)
+    return schedule, sample(wearer, conditions, schedule, seed, mount.held(schedule, rng))
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,14 +113,18 @@ class Rendered(Images):
     """Frames are rendered in fixed chunks, so a frame's noise never depends on who else is read."""
 
     simulator: Simulator
+    mount: Mount
     camera: SimulatedCamera
 
     @property
     def size_px(self) -> tuple[int, int]:
-        return self.camera.view.camera.intrinsics.size_px
+        return self.camera.size_px
 
     def batches(self, rows: Array) -> Iterator[Batch]:
-        size = self.camera.chunk_frames
-        for positions, wearer, start, offsets in self.simulator.chunks(rows, size):
-            states = self.simulator.wearing(wearer)[1][start : start + size]
-            yield positions, self.camera.record(states, self.simulator.seed, start)[offsets]
+        simulator, size = self.simulator, self.camera.chunk_frames
+        wearers, frames = np.divmod(rows, simulator.frames)
+        for positions in groups_of(wearers * simulator.frames + frames // size):
+            start = int(frames[positions[0]]) // size * size
+            states = simulator.wearing(int(wearers[positions[0]]), self.mount)[1]
+            images = self.camera.record(states[start : start + size], simulator.seed, start)
+            yield positions, images[frames[positions] - start]

@@ -1,6 +1,7 @@
 """Simulated frames with their ground truth, as the files of a data set, a piece at a time."""
 
 import json
+import math
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,11 +12,13 @@ import numpy as np
 
 from simeye.arrays import Array
 from simeye.dataset import shards
+from simeye.dataset.dataset import LABEL_COLUMNS, Unit
 from simeye.design.layout import Layout
 from simeye.design.rig import assemble
+from simeye.mounts import mount_of
 from simeye.render.camera import SimulatedCamera
 from simeye.render.truth import PUPIL_STATES, annotate
-from simeye.sources.simulator import Simulator, row_fields
+from simeye.sources.simulator import Simulator
 from simeye.storage import file_name
 
 PIECE_PIXELS, PIECE_FRAMES = 1_000_000, 2048
@@ -34,9 +37,18 @@ class Synthesis:
     layout: Layout
     form: Literal["shards", "plain"]
 
+    @property
+    def cameras(self) -> dict[str, SimulatedCamera]:
+        return _cameras(self.simulator, self.layout)
+
+    @property
+    def pixels(self) -> int:
+        """Of one frame."""
+        return sum(math.prod(camera.size_px) for camera in self.cameras.values())
+
     def spans(self) -> list[tuple[int, slice]]:
         """The wearer and the frames of each piece."""
-        pixels = sum(np.prod(c.resolution_px) * len(c.names) for c in self.layout.cameras)
+        pixels = self.pixels
         size, frames = (
             int(np.clip(PIECE_PIXELS // pixels, 1, PIECE_FRAMES)),
             self.simulator.protocol.frames,
@@ -48,28 +60,27 @@ class Synthesis:
         ]
 
     def piece(self, index: int, wearer: int, span: slice) -> Piece:
-        schedule, everything = self.simulator.wearing(wearer)
-        states = everything[span]
-        fields = row_fields(schedule, everything, assemble(self.layout).gaze_origin_mm, span)
-        fields["target_mm"] = schedule.target_mm[span]
+        whole = self.simulator.wearing(wearer, mount_of(self.layout))
+        schedule, states = whole[0][span], whole[1][span]
+        data = self.simulator.labelled(assemble(self.layout), {}, [(schedule, states)])
+        fields = {key: getattr(data, key) for key in shards.ROW_FIELDS}
+        fields["target_mm"] = schedule.target_mm
         fields["pupil_mm"] = states.pupil_mm
         fields["lid_opening_mm"] = -np.diff(states.lids_mm)[..., 0].mean(axis=1)
         views = {}
-        for name, camera in _cameras(self.simulator, self.layout).items():
-            parts = []
-            for at in range(0, len(states), camera.chunk_frames):
-                chunk = states[at : at + camera.chunk_frames]
-                radiance = camera.renderer.render(chunk, with_parts=True)
-                image = camera.develop(radiance, chunk, self.simulator.seed, span.start + at)
-                truth = annotate(camera.view, chunk, radiance)
-                parts.append({"image": np.rint(image * 65535).astype(np.uint16)} | truth)
+        for name, camera in self.cameras.items():
+            parts = [
+                {"image": np.rint(shot.images * 65535).astype(np.uint16)}
+                | annotate(camera.view, shot.states, shot.radiance)
+                for shot in camera.shots(states, self.simulator.seed, span.start, with_parts=True)
+            ]
             views[name] = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
         seen = {
             name: Counter(PUPIL_STATES[s] for s in view["pupil_state"])
             for name, view in views.items()
         }
         if self.form == "plain":
-            return Piece(*_as_plain(fields, views, span.start), seen)
+            return Piece(*_as_plain(fields, views, data.unit, span.start), seen)
         fields |= {
             f"{name}/{key}": array for name, view in views.items() for key, array in view.items()
         }
@@ -82,11 +93,11 @@ def _cameras(simulator: Simulator, layout: Layout) -> dict[str, SimulatedCamera]
 
 
 def _as_plain(
-    fields: dict[str, Array], views: dict[str, dict[str, Array]], start: int
+    fields: dict[str, Array], views: dict[str, dict[str, Array]], unit: Unit, start: int
 ) -> tuple[dict[str, bytes], list[list[object]]]:
     subject, count = str(fields["subject"][0]), len(fields["labels"])
     files: dict[str, bytes] = {}
-    header: list[object] = ["subject", "session", "split", "left_out", "yaw_deg", "pitch_deg"]
+    header: list[object] = ["subject", "session", "split", "left_out", *LABEL_COLUMNS[unit]]
     rows: list[list[object]] = [
         [
             subject,

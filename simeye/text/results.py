@@ -143,7 +143,7 @@ def inspection(result: Inspection) -> str:
 
 
 def stress(result: Stress) -> str:
-    limit = f"within {result.max_error_deg:g} deg"
+    limit = f"within {result.max_error:g} {result.error.unit}"
     table = [["", "case", "calibrated", "error", "change (95% interval)", limit, ""]]
     table += [
         [f.topic, f.name, "that way" if f.recalibrated else "before", f"{f.error.mean:.2f}",

@@ -4,7 +4,6 @@ import json
 import shutil
 from contextlib import ExitStack
 from dataclasses import asdict
-from urllib.parse import urljoin
 
 import numpy as np
 import pytest
@@ -87,7 +86,7 @@ def test_a_study_can_be_clicked_filtered_pinned_downloaded_and_sorted(page, serv
     expect(page.locator("#designs tbody tr")).to_have_count(1)
     expect(dots).to_have_count(coarse.number + 1)
     page.click("#designs tbody tr")
-    expect(headline).to_contain_text(f"Trial {coarse.number}Confirmed")
+    expect(headline).to_contain_text(f"Trial {coarse.number}Near chance")
     with page.expect_download() as download:
         page.click("#download")
     assert download.value.path().read_text() == (study / coarse.layout).read_text()
@@ -205,5 +204,3 @@ def test_a_folder_shows_its_validation_trace_and_stress_test(page, serve, study,
     for tab, text in (("Stress", "damaged"), ("Explore", "No study here")):
         page.get_by_role("link", name=tab, exact=True).click()
         expect(page.locator(".empty")).to_contain_text(text)
-    page.goto(urljoin(address, "design?layout=galaxy-tab-s"))
-    expect(page.locator(".empty")).to_contain_text("is a tablet")

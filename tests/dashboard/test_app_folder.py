@@ -17,6 +17,7 @@ from simeye.dashboard.app.workspace import Entry, Workspace
 from simeye.design.conditions import Conditions, Protocol
 from simeye.design.cost import Cost
 from simeye.design.rig import assemble
+from simeye.render.camera import Setting
 from simeye.results.reader import StudyReader
 from simeye.results.records import Trial
 from simeye.results.store import STORE_FILE, open_store
@@ -125,7 +126,7 @@ def test_a_stopped_estimate_gives_no_result(monkeypatch):
 
     monkeypatch.setattr(estimates, "score", stopped_first)
     with pytest.raises(estimates.StoppedError):
-        jobs.run("tab", "quick", layout_of(), Conditions.load("mobile"))
+        jobs.run("tab", "quick", layout_of(), Setting(Conditions.load("mobile")))
 
 
 def test_stress_tests_and_experiments_are_drawn_again_as_their_own_reports(root):

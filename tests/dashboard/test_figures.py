@@ -3,15 +3,17 @@ import pytest
 from builders import layout_of
 
 from simeye import Conditions, Frame, InputError
-from simeye.dashboard import figures, gaze_trace, insights, outlines, study_figures
+from simeye.dashboard import figures, gaze_trace, insights, study_figures
 from simeye.dashboard.previews import Moment, previews
-from simeye.design import mount
+from simeye.design import frame_mesh
 from simeye.design.cost import Cost
 from simeye.design.rig import assemble
 from simeye.evaluation import buildability
-from simeye.evaluation.buildability import Problem
 from simeye.evaluation.intervals import Error
-from simeye.render.camera import SimulatedCamera
+from simeye.mounts import mount_of
+from simeye.mounts.base import Problem
+from simeye.mounts.glasses.mount import Glasses
+from simeye.render.camera import Setting, SimulatedCamera
 from simeye.render.view import View
 from simeye.results.records import Design, Trial
 
@@ -100,9 +102,9 @@ def test_only_the_part_that_breaks_a_constraint_is_marked():
 
 def test_the_frames_outline_spans_its_mesh():
     frame = Frame.load("round")
-    points = np.vstack(outlines.outlines(frame).frame_front)
+    points = np.vstack(Glasses(frame).board().front[-1].loops)
     bounds = [points.min(axis=0), points.max(axis=0)]
-    np.testing.assert_allclose(bounds, mount.solid(frame).bounds[:, :2], atol=0.25)
+    np.testing.assert_allclose(bounds, frame_mesh.solid(frame).bounds[:, :2], atol=0.25)
 
 
 def test_a_preview_shows_what_the_simulator_records_even_after_the_camera_moves():
@@ -110,8 +112,8 @@ def test_a_preview_shows_what_the_simulator_records_even_after_the_camera_moves(
     for position in ((12.5, -12, 27), (50, -27, 33)):  # the second looks past the rim
         rig = assemble(layout_of(position))
         camera = SimulatedCamera(View.of(rig, rig.cameras[0]), conditions)
-        recorded = camera.record(moment.states(conditions), 0)[0]
-        shown = previews(rig, conditions, moment)[0].true[..., 0]
+        recorded = camera.record(moment.states(mount_of(rig.layout), Setting(conditions)), 0)[0]
+        shown = previews(rig, Setting(conditions), moment)[0].true[..., 0]
         np.testing.assert_allclose((shown / 255) ** 2.2, recorded, atol=0.005)
     assert camera.view.obstacle is not None
 

@@ -6,7 +6,7 @@ from builders import blob_dataset
 
 from simeye.dataset import splits
 from simeye.dataset.dataset import Dataset, Shows
-from simeye.sources.recording import Recording
+from simeye.evaluation.identity import content_digest
 
 ROWS = np.arange(40)
 DATA = blob_dataset(
@@ -43,7 +43,7 @@ def test_the_split_follows_the_fields_and_not_the_formats_name(name):
         assert len(splits.folds(data, "session", data.session, 0)) == count
 
 
-def test_a_recordings_digest_changes_with_anything_that_a_score_reads(tmp_path):
+def test_a_recordings_digest_changes_with_anything_that_a_score_reads():
     changes = [
         {},
         {"shows": Shows.EYE_CROPS},
@@ -51,5 +51,5 @@ def test_a_recordings_digest_changes_with_anything_that_a_score_reads(tmp_path):
         {"viewpoints_deg": DATA.viewpoints_deg + 1},
         {"attributes": {"glasses": ROWS % 3}},
     ]
-    digests = {Recording(tmp_path, replace(DATA, **change), {}).digest() for change in changes}
+    digests = {content_digest(replace(DATA, **change)) for change in changes}
     assert len(digests) == len(changes)

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from builders import GLASSES
 
 from simeye import Conditions, Layout
 from simeye.design.conditions import Protocol
@@ -55,7 +56,7 @@ def test_centres_agree_with_the_simulators_ground_truth():
     camera = simulator.cameras(Layout.load("one-below").with_cameras(resolution_px=96))["below"]
     apart = []
     for wearer in range(3):
-        states = simulator.wearing(wearer)[1][::150]
+        states = simulator.wearing(wearer, GLASSES)[1][::150]
         radiance = camera.renderer.render(states, with_parts=True)
         truth, frames = (
             annotate(camera.view, states, radiance),

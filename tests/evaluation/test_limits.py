@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from builders import BELOW, CAD_FROM_MOUNT, layout_of, tiny_study, write_cad
+from builders import BELOW, CAD_FROM_MOUNT, GLASSES, layout_of, tiny_study, write_cad
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -22,7 +22,7 @@ def lit(position=(31.5, 0, 36.2), count=1, **led):
 
 
 def infrared(rig):
-    return worst_exposure(rig.lights, buildability.WORN).w_m2
+    return worst_exposure(rig.lights, GLASSES.cornea_ranges).w_m2
 
 
 def kinds(layout):
@@ -68,7 +68,7 @@ def test_no_place_of_the_cornea_gets_more_than_the_worst_and_the_bound_holds(see
     apexes = 13.2 * geometry.direction(rng.uniform(-40, 40, (3000, 2)))
     places = apexes + rng.uniform((27.5, -4, -3), (35.5, 4, 3), apexes.shape)
     sampled = sum(irradiance_w_m2(light, places) for light in rig.lights).max()
-    assert 0.99 * sampled <= infrared(rig) <= upper_bound_w_m2(rig.lights, buildability.WORN)
+    assert 0.99 * sampled <= infrared(rig) <= upper_bound_w_m2(rig.lights, GLASSES.cornea_ranges)
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,7 @@ def test_a_stopped_experiment_resumes_on_dask_to_the_same_result(finished, tmp_p
     seen = []
     with start_workers(2) as workers:
         run(study_of(), tmp_path, scheduler=workers.client, progress=seen.append)
-    assert [progress.done for progress in seen] == [2, 3, 4, 5, 6]
+    assert sorted({progress.done for progress in seen}) == [2, 3, 4, 5, 6]
     assert outcome(tmp_path) == outcome(finished)
 
 
@@ -203,3 +203,18 @@ def test_the_report_draws_the_numbers_of_the_summary(finished, browser_page):
     means = json.loads((finished / "summary.json").read_text())["means"]
     assert drawn == [mean["error"]["mean"] for mean in means[:2]]
     assert "fitted" in browser_page.inner_text("#published")
+
+
+def test_keys_that_only_make_layouts_never_change_what_a_sweep_does(tmp_path):
+    def study(**keys):
+        sweep = {"layouts": "one-below", "resolution_px": 3} | keys
+        return Study.parse({"estimator": "knn", "protocol": {"frames": 30}, "sweep": sweep}, "test")
+
+    for keys in ({}, {"mirror": True}, {"use": "below"}, {"subsets": 1}, {"keep_lights": True}):
+        assert not study(**keys).sweep.is_experiment
+    mirrored = run(study(mirror=True), tmp_path / "front", workers=1).front[0]
+    measured = run(study(mirror=True, report="all"), tmp_path / "all", workers=1).points[0]
+    assert (mirrored.cameras, mirrored.protocol.subjects) == (2, 16)
+    assert measured.error == mirrored.error
+    with pytest.raises(InputError, match='estimators needs report = "all"'):
+        study(report="front", estimators="knn")

@@ -96,7 +96,8 @@ def test_there_is_a_contact_sheet_and_nothing_is_overwritten(rendered):
 
 def test_an_unfinished_data_set_does_not_read_as_one_until_the_same_call_finishes_it(tmp_path):
     def stop(done, total):
-        raise KeyboardInterrupt
+        if done:
+            raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         render_dataset("one-below", tmp_path, progress=stop, **KEYS)
@@ -108,4 +109,4 @@ def test_an_unfinished_data_set_does_not_read_as_one_until_the_same_call_finishe
     resumed = render_dataset(
         "one-below", tmp_path, progress=lambda *step: steps.append(step), **KEYS
     )
-    assert (steps, resumed.frames, len(open_dataset(tmp_path))) == ([(2, 2)], 60, 60)
+    assert (steps, resumed.frames, len(open_dataset(tmp_path))) == ([(1, 2), (2, 2)], 60, 60)

@@ -13,20 +13,31 @@ import flask
 from dash import Dash
 from plotly.io.json import to_json_plotly
 
-from simeye.dashboard import figures, outlines, previews, style
+from simeye.dashboard import figures, previews, style
 from simeye.dashboard.app import widgets
-from simeye.dashboard.app.estimates import EFFORTS, QUICK_UP_TO_PIXELS, Estimates, StoppedError
+from simeye.dashboard.app.estimates import (
+    EFFORTS,
+    QUICK_UP_TO_PIXELS,
+    Estimates,
+    StoppedError,
+    is_quick,
+)
 from simeye.dashboard.app.workspace import LAYOUT, NameTakenError, Workspace
 from simeye.design import cost, geometry
 from simeye.design.conditions import Conditions
 from simeye.design.files import Record
 from simeye.design.frame import Frame
 from simeye.design.layout import MAX_CAMERAS, MAX_LIGHTS, Camera, Layout, Light
+from simeye.design.population import Population
 from simeye.design.rig import Rig, assemble, widest_fov_deg
 from simeye.design.sensor import Sensor
 from simeye.errors import InputError
 from simeye.evaluation import buildability
 from simeye.evaluation.warnings import flags, warnings
+from simeye.eye.wearers import ADULTS
+from simeye.mounts import mount_of
+from simeye.mounts.drawing import svg_path
+from simeye.render.camera import Setting
 
 FIRST_LAYOUT = "three-around"
 Json = dict[str, Any]
@@ -35,6 +46,7 @@ Json = dict[str, Any]
 class Request(Record):
     layout: Json | None = None
     conditions: str | Json = "mobile"
+    population: str | Json = ADULTS.name
     moment: previews.Moment = previews.Moment()
     tab: str = ""
     effort: str = "quick"
@@ -44,11 +56,6 @@ class Request(Record):
 
 def editable(layout: Layout) -> Json:
     """The layout as a table in the mount's coordinates, which are those of the drawing."""
-    if layout.tablet:
-        raise InputError(
-            f"{layout.name} is a tablet, and the designer places cameras on glasses. "
-            "Edit its file, and score it with simeye evaluate."
-        )
     assemble(layout)
     table = layout.table()
     if layout.coordinates == "cad":
@@ -60,21 +67,22 @@ def editable(layout: Layout) -> Json:
 
 
 def page(workspace: Workspace, query: dict[str, str]) -> list[Any]:
-    conditions = Conditions.shipped("mobile")
+    setting = Setting(Conditions.shipped("mobile"))
     if "trial" in query:
         study = workspace.study(query.get("at", "."))
         trial = study.trials.get(int(query["trial"]) if query["trial"].isdecimal() else -1)
         if trial is None or not study.simulated:
             raise InputError(f"{study.name} has no simulated trial {query['trial']}.")
         layout = workspace.layout_of(study, trial)
-        conditions = workspace.conditions(study.study["conditions"])
+        setting = workspace.setting(study)
     else:
         layout = workspace.layout(query.get("layout") or workspace.first_layout or FIRST_LAYOUT)
-    every = [conditions, *map(Conditions.shipped, Conditions.names())]
+    board = mount_of(layout).board()
+    every = [setting.conditions, *map(Conditions.shipped, Conditions.names())]
     sensors = [*(c.sensor for c in layout.cameras), *map(Sensor.shipped, Sensor.names())]
-    frames = [layout.frame, *map(Frame.shipped, Frame.names())]
+    frames = [layout.frame, *map(Frame.shipped, board.frames)] if board.frames else []
+    populations = [setting.population, *map(Population.shipped, Population.names())]
     files = [entry.at for entry in workspace.entries() if entry.kind == LAYOUT]
-    glasses = [n for n in Layout.names() if not Layout.shipped(n).tablet]
     start = {
         "key": str([workspace.root, query.get("layout"), layout.table()]),
         "layout": editable(layout),
@@ -84,14 +92,16 @@ def page(workspace: Workspace, query: dict[str, str]) -> list[Any]:
         ],
         "sensors": [_sensor_choice(sensor) for sensor in dict.fromkeys(sensors)],
         "frames": [{"name": f.name, "value": f.reference()} for f in dict.fromkeys(frames)],
-        "layouts": {name: widgets.url("design", layout=name) for name in (*files, *glasses)},
+        "layouts": {name: widgets.url("design", layout=name) for name in (*files, *Layout.names())},
         "blank": {
             "camera": Camera(name="camera", fov_deg=45).table(),
             "light": Light(position_mm=(0, 0, 0)).table(),
         },
         "most": {"camera": MAX_CAMERAS, "light": MAX_LIGHTS},
-        "pupil_mm": geometry.NOMINAL_PUPIL_MM,
-        "clear_view_deg": buildability.CLEAR_VIEW_DEG,
+        "populations": [
+            {"name": p.name, "value": p.reference()} for p in dict.fromkeys(populations)
+        ],
+        "board": {key: value for key, value in vars(board).items() if key not in ("front", "side")},
         "colours": style.COLOURS,
         "config": style.CONFIG,
     }
@@ -116,13 +126,17 @@ class Designer:
     def _layout(self, asked: Request) -> Layout:
         return self._workspace.parse(asked.layout)
 
-    def _conditions(self, asked: Request) -> Conditions:
-        return self._workspace.conditions(asked.conditions)
+    def _setting(self, asked: Request) -> Setting:
+        population = self._workspace.document(Population, asked.population)
+        return Setting(
+            self._workspace.document(Conditions, asked.conditions), population=population
+        )
 
     def board(self, asked: Request) -> Json:
-        drawn = outlines.outlines(self._layout(asked).frame)
-        paths = {k: outlines.svg_path(v) for k, v in vars(drawn).items() if isinstance(v, list)}
-        return paths | {"seats": drawn.seats_mm.round(2).tolist()}
+        mount = mount_of(self._layout(asked))
+        drawn = {"front": mount.board().front, "side": mount.board().side}
+        paths = {view: [(kind, svg_path(loops)) for kind, loops in drawn[view]] for view in drawn}
+        return paths | {"seats": mount.sites().round(2).tolist()}
 
     def preview(self, asked: Request) -> Json:
         if asked.edited:
@@ -139,12 +153,12 @@ class Designer:
             buildability.refuse_nonsense(rig.layout)
         except InputError as error:
             return answer | {"error": str(error)}
-        shots = previews.previews(rig, self._conditions(asked), asked.moment)
         views = [
             vars(shot)
             | {side: previews.address(getattr(shot, side)) for side in ("sharp", "true")}
-            | {"size_px": camera.intrinsics.size_px, "readout": cost.readout(camera)}
-            for shot, camera in zip(shots, rig.cameras, strict=True)
+            | {"size_px": shot.true.shape[1::-1], "readout": cost.readout(shot.camera)}
+            | {"camera": rig.cameras.index(shot.camera)}
+            for shot in previews.previews(rig, self._setting(asked), asked.moment)
         ]
         return answer | {"views": views}
 
@@ -155,11 +169,11 @@ class Designer:
     def estimate(self, asked: Request) -> Json:
         if asked.effort not in EFFORTS:
             raise InputError(f"effort is one of {', '.join(EFFORTS)}.")
-        layout, conditions = self._layout(asked), self._conditions(asked)
-        if asked.effort == "quick" and cost.count(layout).pixels > QUICK_UP_TO_PIXELS:
+        layout, setting = self._layout(asked), self._setting(asked)
+        if asked.effort == "quick" and not is_quick(layout, setting):
             return {"skipped": f"None above {QUICK_UP_TO_PIXELS:,} pixels, where it is not quick."}
         try:
-            result = self._estimates.run(asked.tab, asked.effort, layout, conditions)
+            result = self._estimates.run(asked.tab, asked.effort, layout, setting)
         except StoppedError:
             return {"stopped": True}
         problems = [problem.message for problem in buildability.problems(assemble(layout))]
@@ -193,7 +207,11 @@ class Designer:
 def _parts(rig: Rig, faulty: list[bool]) -> list[Json]:
     """Every camera and light as built, with twins and the lights that come with cameras."""
     cameras = [
-        {"kind": "camera", "cone": figures.view_cone(c).tolist(), "fov_deg": c.intrinsics.fov_deg}
+        {
+            "kind": "camera",
+            "cone": figures.view_cone(rig, c).tolist(),
+            "fov_deg": c.intrinsics.fov_deg,
+        }
         for c in rig.cameras
     ]
     lights = [{"kind": "light", "table": light.spec.table()} for light in rig.lights]

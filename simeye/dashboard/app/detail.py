@@ -4,16 +4,16 @@ from typing import Any
 
 from dash import Dash, Input, Output, State, dcc, html
 
-from simeye.dashboard import figures, pictures, previews, study_figures, style
+from simeye.dashboard import figures, previews, study_figures, style
 from simeye.dashboard.app import widgets
 from simeye.dashboard.app.workspace import Workspace
 from simeye.dashboard.validation_report import error_map_figure
 from simeye.design import cost
-from simeye.design.conditions import Conditions
 from simeye.design.rig import Rig, assemble
 from simeye.evaluation.identity import model_digest
 from simeye.evaluation.warnings import flags, warnings
 from simeye.hardware.validation.outcome import error_map
+from simeye.render.camera import Setting
 from simeye.results import folder
 from simeye.results.reader import Snapshot
 from simeye.results.records import Trial
@@ -30,12 +30,11 @@ UNCHECKED = "Simulated errors have not been checked against built hardware."
 def panel(study: Snapshot) -> html.Section:
     hidden = not study.simulated
     older = study.simulated and study.study.get("simeye code") != model_digest()
-    editable = study.simulated and study.unit == "deg"  # a tablet's errors are on its screen
     actions = [
         html.Button("Pin to compare", id="pin"),
         html.Button("Download layout", id="download"),
         html.Span(
-            dcc.Link("Open in the designer", "", id="edit", className="button"), hidden=not editable
+            dcc.Link("Open in the designer", "", id="edit", className="button"), hidden=hidden
         ),
         dcc.Download("layout-file"),
     ]
@@ -85,26 +84,30 @@ def _headline(study: Snapshot, trial: Trial) -> list[Any]:
     return [title, widgets.warnings(leading), body]
 
 
-def _views(rig: Rig, conditions: Conditions) -> list[Any]:
-    if rig.layout.tablet:
-        shots = [(v.sharp[0], v.true[0]) for v in pictures.simulated_views(rig, conditions)]
-    else:
-        shots = [(view.sharp, view.true) for view in previews.previews(rig, conditions)]
+def _views(rig: Rig, setting: Setting) -> list[Any]:
     tiles = [
         html.Figure(
             [
-                html.Img(src=previews.address(sharp), alt="The camera's view"),
-                html.Img(src=previews.address(true), alt="Its output", className="pixels"),
+                html.Img(src=previews.address(shot.sharp), alt="The camera's view"),
+                html.Img(src=previews.address(shot.true), alt="Its output", className="pixels"),
                 html.Figcaption(
                     [
-                        html.B([html.I(style={"background": style.colour(index)}), camera.name]),
-                        " {}x{}".format(*camera.intrinsics.size_px),
+                        html.B(
+                            [
+                                html.I(
+                                    style={"background": style.colour(rig.cameras.index(camera))}
+                                ),
+                                shot.name,
+                            ]
+                        ),
+                        " {1}x{0}".format(*shot.true.shape),
                     ]
                 ),
             ],
             title=f"{camera.intrinsics.fov_deg:.0f}° wide; {cost.readout(camera)}",
         )
-        for index, (camera, (sharp, true)) in enumerate(zip(rig.cameras, shots, strict=True))
+        for shot in previews.previews(rig, setting)
+        for camera in [shot.camera]
     ]
     return [
         html.H3("What each camera sees, and what it gives out"),
@@ -118,11 +121,8 @@ def _breakdown(study: Snapshot, trial: Trial) -> list[Any]:
         text = (
             "Screening uses kernel ridge on the data that guided the search, so it is for ranking "
             "only, and keeps no errors by gaze or by wearer. "
-            + (
-                "The designer can confirm this layout."
-                if study.simulated and study.unit == "deg"
-                else ""
-            )
+            + "The designer can confirm this layout."
+            * study.simulated
         )
         return [widgets.note(text)] if trial.screened else []
     plots = {
@@ -166,8 +166,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         study = workspace.study(at)
         if not study.simulated:
             return widgets.note(OUT_OF_REACH), number
-        conditions = workspace.conditions(study.study["conditions"])
-        return _views(rig_of(study, number), conditions), number
+        return _views(rig_of(study, number), workspace.setting(study)), number
 
     # These follow the views, so that the slower drawing never holds them up.
     @app.callback(

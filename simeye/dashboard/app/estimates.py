@@ -1,17 +1,19 @@
 """The designer's two errors: a quick one that follows every change, and one that confirms it."""
 
+import math
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from simeye.arrays import Array
 from simeye.dataset.images import Batch, Images
-from simeye.design.conditions import Conditions, Protocol
+from simeye.design.conditions import Protocol
 from simeye.design.layout import Layout
 from simeye.estimators import SCREENING as SCREENING_ESTIMATOR
 from simeye.evaluation import buildability
 from simeye.evaluation.cluster import cores
 from simeye.evaluation.scoring import Score, score
+from simeye.render.camera import Setting
 from simeye.sources.simulator import REPORTING, SCREENING, Simulator
 
 
@@ -22,18 +24,32 @@ class Effort:
     protocol: Protocol
     estimator: str
 
+    def simulator(self, setting: Setting) -> Simulator:
+        conditions, _, population = setting
+        return Simulator(
+            conditions, self.protocol, self.cohort, self.wearers, population=population
+        )
+
 
 _USUAL = Protocol()
 # Tuning by hand is a search, so it is screened as a study is, and confirmed on other wearers.
 EFFORTS = {
     "quick": Effort(
-        SCREENING, _USUAL.wearers, Protocol(frames=_USUAL.screening_frames), SCREENING_ESTIMATOR
+        SCREENING,
+        _USUAL.screening_wearers,
+        Protocol(frames=_USUAL.screening_frames),
+        SCREENING_ESTIMATOR,
     ),
     "confirm": Effort(REPORTING, _USUAL.reporting_wearers, _USUAL, "auto"),
 }
 
 
 QUICK_UP_TO_PIXELS = 20_000  # past this it is not quick, and would start unasked at every edit
+
+
+def is_quick(layout: Layout, setting: Setting) -> bool:
+    cameras = EFFORTS["quick"].simulator(setting).cameras(layout).values()
+    return sum(math.prod(camera.size_px) for camera in cameras) <= QUICK_UP_TO_PIXELS
 
 
 class StoppedError(Exception):
@@ -72,12 +88,12 @@ class Estimates:
     def __init__(self) -> None:
         self._jobs: dict[tuple[str, str], Job] = {}
 
-    def run(self, tab: str, kind: str, layout: Layout, conditions: Conditions) -> Score:
+    def run(self, tab: str, kind: str, layout: Layout, setting: Setting) -> Score:
         effort = EFFORTS[kind]
         buildability.refuse_nonsense(layout)
         self.stop(tab, kind)
         job = self._jobs[tab, kind] = Job()
-        data = Simulator(conditions, effort.protocol, effort.cohort, effort.wearers).dataset(layout)
+        data = effort.simulator(setting).dataset(layout)
         job.frames = int(data.usable.sum()) * len(data.images)
         watched = {name: _Watched(images, job) for name, images in data.images.items()}
         return score(replace(data, images=watched), effort.estimator, threads=cores())

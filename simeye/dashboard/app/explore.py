@@ -20,6 +20,7 @@ AXES = {
     "power_mw": "Power",
     "data_rate_kbit_s": "Data rate",
     "price": "Price",
+    "own": "Own cost",
 }
 Limits = Sequence[float | None]
 

@@ -9,6 +9,7 @@ from dash import ALL, Dash, Input, Output, State, ctx, dcc, html, no_update
 from simeye.dashboard import insights, study_figures
 from simeye.dashboard.app import widgets
 from simeye.dashboard.app.workspace import Workspace
+from simeye.mounts import mount_of
 from simeye.results.reader import Snapshot
 from simeye.results.records import Trial
 
@@ -56,18 +57,19 @@ def _places(workspace: Workspace, study: Snapshot) -> Any:
         return widgets.blank("Only simulated cameras have a place on a frame.")
     first = study.screened[0]
     layout = workspace.layout_of(study, first)
-    if layout.tablet:
-        return widgets.blank("A tablet has no glasses frame to map.")
     alike = [
         trial
         for trial in study.screened
-        if all(trial.layout.get(key) == first.layout.get(key) for key in ("frame", "coordinates"))
+        if all(
+            trial.layout.get(key) == first.layout.get(key)
+            for key in (*layout.mounting, "coordinates")
+        )
     ]
     pose = layout.frame.mount_from_cad() if layout.coordinates == "cad" else None
     places = insights.places(alike, pose)
     if not places:
         return widgets.blank("Too few trials of like cost to say.")
-    return study_figures.places_figure(places, layout.frame)
+    return study_figures.places_figure(places, mount_of(layout).board())
 
 
 def page(workspace: Workspace, study: Snapshot) -> list[Any]:

@@ -5,18 +5,21 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import tomli_w
 
 from simeye import formats, storage
 from simeye.dashboard.gaze_trace import trace_unit
 from simeye.design.conditions import Conditions
-from simeye.design.files import read_toml
+from simeye.design.files import Document, read_toml
 from simeye.design.frame import MESH_SUFFIXES
 from simeye.design.layout import Layout
+from simeye.design.population import Population
 from simeye.design.sweep import Sweep
 from simeye.errors import InputError
+from simeye.eye.wearers import ADULTS
+from simeye.render.camera import Setting
 from simeye.results.folder import LAYOUTS, STUDY_FILE, SUMMARY_FILE
 from simeye.results.reader import Snapshot, StudyReader
 from simeye.results.records import MEASURING, Trial
@@ -26,6 +29,7 @@ from simeye.results.sweep import Findings
 STUDY, VALIDATION, STRESS, COMPARISON = "study", "validation", "stress", "comparison"
 TRACE, LAYOUT = "trace", "layout"
 MARKERS = {STUDY: STORE_FILE} | {kind: f"{kind}.json" for kind in (VALIDATION, STRESS, COMPARISON)}
+D = TypeVar("D", bound=Document)
 SAVED = "designs"
 MAX_DEPTH, MAX_FOLDERS, MAX_NESTED_FILES = 3, 2000, 4
 _PROSE_KEYS = ("name", "sources", "assumed", "figure", "published")  # any other text may be a path
@@ -144,12 +148,16 @@ class Workspace:
     def layout_of(self, study: Snapshot, trial: Trial) -> Layout:
         return self.parse(trial.layout, f"trial {trial.number}", study.folder / LAYOUTS)
 
-    def conditions(self, given: str | dict[str, Any]) -> Conditions:
+    def document(self, kind: type[D], given: str | dict[str, Any]) -> D:
         """By a shipped name, or written out."""
-        if isinstance(given, str) and given in Conditions.names():
-            return Conditions.shipped(given)
+        if isinstance(given, str) and given in kind.names():
+            return kind.shipped(given)
         self._confine(given, self.root)
-        return Conditions.parse(given, "conditions", self.root)
+        return kind.parse(given, kind.__name__.lower(), self.root)
+
+    def setting(self, study: Snapshot) -> Setting:
+        population = self.document(Population, study.study.get("population", ADULTS.name))
+        return Setting(self.document(Conditions, study.study["conditions"]), population=population)
 
     def _confine(self, value: Any, folder: Path, depth: int = 0) -> None:
         """Refuses a table that names a file outside the root, itself or through another file."""

@@ -1,22 +1,23 @@
 """The parts and their views as meshes, in the frame's own CAD coordinates and units."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import trimesh
 
 from simeye.arrays import Array
-from simeye.design import geometry, mount
+from simeye.design import geometry
 from simeye.design.rig import PlacedCamera, Rig
+from simeye.render.portrait import Solid
 
 FRAME_RGBA, CAMERA_RGBA = (70, 74, 84, 255), (0, 114, 178, 255)
 LIGHT_RGBA, VIEW_RGBA = (240, 228, 66, 255), (86, 180, 233, 90)
 _PYRAMID = [[0, 2, 1], [0, 3, 2], [0, 4, 3], [0, 1, 4], [1, 2, 3], [1, 3, 4]]
 
 
-def assembly(rig: Rig, cones: Mapping[str, Array]) -> trimesh.Scene:
+def assembly(rig: Rig, solids: Sequence[Solid], cones: Mapping[str, Array]) -> trimesh.Scene:
     """`cones` holds, by camera, its position and the four corners of its view."""
-    scene, cad_from_mount = trimesh.Scene(), np.linalg.inv(rig.frame.mount_from_cad())
+    scene, cad_from_mount = trimesh.Scene(), np.linalg.inv(rig.layout.carrier.mount_from_cad())
 
     def add(name: str, mesh: trimesh.Trimesh, rgba: tuple[int, ...]) -> None:
         placed = trimesh.Trimesh(
@@ -28,8 +29,8 @@ def assembly(rig: Rig, cones: Mapping[str, Array]) -> trimesh.Scene:
         placed.visual = trimesh.visual.TextureVisuals(material=paint)
         scene.add_geometry(placed, geom_name=name)
 
-    for index, mesh in enumerate(mount.parts(rig.frame)):
-        add(f"housing {index}" if index else "frame", mesh, FRAME_RGBA)
+    for solid in solids:
+        add(solid.name, solid.mesh, (*solid.rgb, 255) if solid.rgb else FRAME_RGBA)
     for camera in rig.cameras:
         body = _behind(camera.mount_from_camera, camera.sensor.module_mm)
         add(f"camera {camera.name}", body, CAMERA_RGBA)

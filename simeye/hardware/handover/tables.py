@@ -11,14 +11,10 @@ Rows = list[list[object]]
 DIGITS = 6  # a micrometre, where the unit is the metre
 
 
-def unit_of(rig: Rig) -> str:
-    return rig.frame.cad.unit if rig.frame.cad else "mm"
-
-
 def pose_rows(rig: Rig) -> Rows:
     """A camera's position is its lens's; `right` and `down` are its image's, and a light has none."""
-    cad_from_mount = np.linalg.inv(rig.frame.mount_from_cad())
-    header = ["name", "kind", *(f"{axis}_{unit_of(rig)}" for axis in "xyz")]
+    cad_from_mount = np.linalg.inv(rig.layout.carrier.mount_from_cad())
+    header = ["name", "kind", *(f"{axis}_{rig.layout.carrier.length_unit}" for axis in "xyz")]
     header += [f"{name}_{axis}" for name in ("axis", "right", "down") for axis in "xyz"]
     rows: Rows = [[*header, "angle_deg"]]
     for part in rig.parts:

@@ -16,6 +16,7 @@ from simeye.estimators.dark_pupil import detect
 from simeye.hardware.validation import appearance
 from simeye.hardware.validation.pose import MIN_PUPILS, MOVED, TURNED, fit_poses, trusted
 from simeye.hardware.validation.replica import Replica, thinned, typical_person
+from simeye.mounts import mount_of
 from simeye.sources.recording import Recording
 
 FRAMES, LAG_ROWS, MAX_SESSIONS, REFERENCE_WEARERS = 720, 3000, 48, 16
@@ -83,13 +84,11 @@ def diagnose(
     sample = sample.select(sample.usable)
     cameras = list(assemble(close).cameras)
     real = [sample.images[camera.name].read(np.arange(len(sample))) for camera in cameras]
-    simulator = replace(replica.simulator, wearers=REFERENCE_WEARERS)
+    simulator = replace(replica.simulator, wearers=REFERENCE_WEARERS, renderer="raytrace")
 
     def simulated(frames: Dataset, design: Layout) -> list[Array]:
         """Per camera, (wearer, frame, height, width)."""
-        data = Replica.of(
-            frames, design, simulator.conditions, simulator.wearers, simulator.seed
-        ).dataset(design)
+        data = Replica.of(frames, design, simulator).dataset(design)
         rows = np.arange(len(data))
         return [
             np.array(np.split(data.images[c.name].read(rows), simulator.wearers)) for c in cameras
@@ -115,7 +114,7 @@ def diagnose(
             real, [appearance.signature(frames, sample.labels) for frames in real], references
         )
     lagging = found.check_lags(person)
-    targets = Replica.of(sample, close, simulator.conditions, 1, 0).simulator.wearing(0)[0]
+    targets = Replica.of(sample, close, simulator).simulator.wearing(0, mount_of(close))[0]
     slippage = found.check_poses(real, targets.target_mm, targets.session, lagging)
     return Diagnosis(
         str(person.subject[0]),

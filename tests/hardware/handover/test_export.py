@@ -57,8 +57,6 @@ def test_the_parts_list_counts_twins_leaves_unknowns_empty_and_keeps_names_as_te
     assert (lights["quantity"], lights["price_each"], lights["power_mw_each"]) == ("2", "", "15.0")
     with pytest.raises(InputError, match="already exists"):
         export(layout, tmp_path / "out")
-    with pytest.raises(InputError, match="is a tablet"):
-        export("galaxy-tab-s", tmp_path / "tablet")
 
 
 def test_a_photodiodes_cone_opens_to_its_half_angle(tmp_path):

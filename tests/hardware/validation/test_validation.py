@@ -6,7 +6,8 @@ import pytest
 from builders import layout_of
 from prototypes import DESIGN, FAULTS, write_prototype
 
-from simeye import Conditions, Layout, evaluate, new, open_dataset, rank, render_dataset, validate
+from simeye import Layout, evaluate, new, open_dataset, rank, render_dataset, validate
+from simeye.api.options import Options
 from simeye.cli import main
 from simeye.design.rig import assemble
 from simeye.hardware.validation import diagnosis
@@ -55,7 +56,9 @@ def test_a_planted_fault_is_named(planted, tmp_path, monkeypatch):
     recording = Recording.open(
         write_prototype(tmp_path / "take", 1, planted, frames=720 if "degrees" in planted else 360)
     )
-    replica = Replica.of(recording.data, DESIGN, Conditions.load("mobile"), 1, 0)
+    replica = Replica.of(
+        recording.data, DESIGN, Options.of(conditions="mobile", subjects=1).simulator()
+    )
     faults = {(f.kind, f.camera) for f in diagnosis.diagnose(recording, DESIGN, replica)[0].faults}
     assert faults - {("swapped", "temporal")} == {(FAULTS[planted], "below")}
 
@@ -113,7 +116,9 @@ def test_neons_own_eye_states_render_the_pupil_where_it_really_is(samples):
 def test_the_real_core_camera_is_found_lower_than_the_shipped_pose_and_saturated(samples):
     layout = Layout.load("pupil-core")
     recording = Recording.open(samples / "pupil-core-9-targets").named_as(layout)
-    replica = Replica.of(recording.data, layout, Conditions.load("lab"), 1, 0)
+    replica = Replica.of(
+        recording.data, layout, Options.of(conditions="lab", subjects=1).simulator()
+    )
     found = diagnosis.diagnose(recording, layout, replica)[0]
     assert "saturated" in {fault.kind for fault in found.faults}
     assert found.cameras[0].fitted_mm[1] < found.cameras[0].intended_mm[1] - 3

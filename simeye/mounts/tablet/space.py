@@ -1,26 +1,25 @@
 """From an Optuna trial's suggestions to cameras on a tablet's bezel."""
 
-import numpy as np
-from optuna import Trial
+from typing import TYPE_CHECKING
 
 from simeye.design.layout import Camera, Layout
 from simeye.design.rig import widest_fov_deg
 from simeye.design.study import Study
-from simeye.design.tablet import VIEWING_DISTANCE_MM
-from simeye.search.suggest import one_of, real, whole
+from simeye.design.suggest import one_of, real, whole
+from simeye.design.tablet import USUAL_EYES_MM, Tablet
 
-USUAL_EYES_MM = np.array([0.0, 45.0, VIEWING_DISTANCE_MM])
+if TYPE_CHECKING:
+    from optuna import Trial
 
 
 class TabletSpace:
     """A camera's `tilt` runs from facing straight out, 0, to facing where eyes usually are, 1."""
 
-    def __init__(self, study: Study) -> None:
-        self.study = study
+    def __init__(self, study: Study, tablet: Tablet) -> None:
+        self.study, self.tablet = study, tablet
 
-    def __call__(self, trial: Trial) -> Layout:
-        space, tablet = self.study.space, self.study.tablet
-        assert tablet is not None
+    def __call__(self, trial: "Trial") -> Layout:
+        space, tablet = self.study.space, self.tablet
         count = whole(trial, "cameras", *space.cameras)
         sensor = space.sensors[one_of(trial, "sensor", [sensor.name for sensor in space.sensors])]
         width = whole(trial, "width_px", *space.width_px, log=True)

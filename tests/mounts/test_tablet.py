@@ -14,9 +14,8 @@ from simeye.design.rig import assemble
 from simeye.evaluation import buildability
 from simeye.eye.states import posed
 from simeye.eye.wearers import NOMINAL
-from simeye.hardware.validation.replica import require_on_screen
-from simeye.render.eye_crops import eye_centres, sighting
-from simeye.sources.tablet_simulator import using
+from simeye.mounts import mount_of
+from simeye.mounts.tablet.eye_crops import eye_centres, sighting
 
 TAB = Layout.load("galaxy-tab-s")
 SMALL = TAB.with_cameras(resolution_px=(480, 270))
@@ -24,7 +23,7 @@ QUICK = {"subjects": 2, "frames": 240, "estimator": "kernel-ridge"}
 
 
 def test_users_sit_at_30_to_50_cm_facing_the_screen_and_look_where_the_label_says():
-    schedule, states = using(Options.of(frames=600).simulator(), TAB.tablet, 0)
+    schedule, states = Options.of(frames=600).simulator().wearing(0, mount_of(TAB))
     eyes = np.linalg.inv(states.head_from_mount)[:, :3, 3]
     assert (
         300 - 1e-6
@@ -136,7 +135,7 @@ def test_a_browsers_pixels_are_never_taken_for_the_tablets(tmp_path, screen, ref
             validate(TAB, tmp_path, cropped=True)
     else:
         data = open_dataset(tmp_path)
-        require_on_screen(data, TAB.tablet)
+        mount_of(TAB).require_labels(data)
         assert data.labels[0] == pytest.approx([22.62 / 20, 14.14 / 20])
 
 

@@ -1,6 +1,11 @@
 """Optuna suggestions that leave no parameter behind where there is nothing to choose."""
 
-from optuna import Trial
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from optuna import Trial
 
 
 def whole(trial: Trial, name: str, low: int, high: int, *, log: bool = False) -> int:

@@ -26,12 +26,14 @@ DISTANCE_MM = (300.0, 500.0)
 SPREADS, WITHIN, HEAD_FOLLOWS = np.array([40.0, 4.0, 6.0, 3.0, 4.0, 3.0]), 0.35, 0.15
 
 
-def head_from_screen(session: Array, target_mm: Array, rng: np.random.Generator) -> Array:
+def head_from_screen(
+    session: Array, target_mm: Array, rng: np.random.Generator, movement: float = 1.0
+) -> Array:
     """(n, 4, 4). Sessions take the postures in turn, and the head turns a little with the gaze."""
     n = len(session)
     between = rng.normal(size=(session.max() + 1, 6))[session]
     distance, aside, above, yaw, pitch, roll = (
-        (between + WITHIN * rng.normal(size=(n, 6))) * SPREADS
+        (between + WITHIN * rng.normal(size=(n, 6))) * SPREADS * movement
     ).T
     usual = np.array(list(POSTURES.values()))[session % len(POSTURES)]
     reach = np.clip(usual[:, 0] + distance, *DISTANCE_MM)

@@ -1,0 +1,1 @@
+"""Glasses: parts on a frame that is worn, and slips."""
