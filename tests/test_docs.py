@@ -12,7 +12,8 @@ from simeye import Layout
 from simeye.cli.commands import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / f"{name}.md" for name in ("README", "CHANGELOG", "CONTRIBUTING")]
+PAGES += sorted((ROOT / "docs").glob("*.md"))
 COMMANDS = typer.main.get_command(app).commands
 RELEASED_NAMES = [
     "evaluate", "inspect", "new", "render_dataset", "run", "draw", "stress", "compare", "export",
@@ -44,8 +45,10 @@ def test_links_lead_to_files_and_commands_take_those_options(page):
 @pytest.mark.parametrize("name", ["python.md", "datasets.md"])
 def test_python_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (example,) = blocks(ROOT / "docs" / name, "python")
-    exec(example, {})
+    examples = blocks(ROOT / "docs" / name, "python")
+    assert examples
+    for example in examples:
+        exec(example, {})
 
 
 @pytest.mark.parametrize("name", ["layouts.md", "tablets.md"])
