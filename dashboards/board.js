@@ -94,7 +94,7 @@ export class Board {
         const colour = draft.start.colours[index % draft.start.colours.length];
         return shape("polygon", { class: "cone", points: hull(cone.map((p) => this.#flat(p))).join(" "), fill: colour, stroke: colour });
       });
-    const { usual_aim_mm, clear_view_deg } = draft.start.board;
+    const { usual_aim_mm, aim_follows, clear_view_deg } = draft.start.board;
     const pupils = clear_view_deg && this.view === FRONT ? [usual_aim_mm, mirrored(usual_aim_mm)] : [];
     const clear = pupils.map((pupil) => at(pupil, {}, ring("clear", this.#clearMm(draft.part.position_mm[2]))));
     const followers = draft.layout.light ? [] : draft.built.filter(({ kind }) => kind === "light");
@@ -107,10 +107,12 @@ export class Board {
           draft.isSelected(entry) && ring("ring", 2.7), ring("grip", kind === "camera" ? 2.7 : 1.6)),
       ];
     });
+    // An aim that follows its part starts behind it, so it must reach out around the part to be held.
+    const reach = aim_follows ? 6 : 3.4;
     const aim = at(
       draft.aim(draft.part),
       { "data-aim": "", pointerdown: (event) => this.#hold(event, draft.selected, "look_at_mm") },
-      shape("path", { class: "aim", d: "M-3.4,0H3.4M0,-3.4V3.4" }), ring("aim", 2.1), ring("grip", 3.4),
+      shape("path", { class: "aim", d: `M${-reach},0H${reach}M0,${-reach}V${reach}` }), ring("aim", reach - 1.3), ring("grip", reach),
     );
     this.marks.replaceChildren(
       shape("g", {}, clear, cones, draft.built.filter((part) => part.fault).map((part) => at(part.position_mm, {}, ring("alarm", 4.6))),

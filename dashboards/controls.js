@@ -92,7 +92,8 @@ function opticsRows(draft, part, edit, key) {
   // A lens, a calibration and a frame rate belong to the sensor that they were chosen for.
   const setSensor = edit("sensor", (own, { value, photodiode, widest_deg }) => {
     const fresh = draft.start.blank.camera;
-    const resolution_px = photodiode ? [1, 1] : sensor()?.photodiode ? fresh.resolution_px : own.resolution_px;
+    const usual = draft.start.layout.camera.find(({ resolution_px }) => resolution_px[0] > 1) ?? fresh;
+    const resolution_px = photodiode ? [1, 1] : sensor()?.photodiode ? usual.resolution_px : own.resolution_px;
     const fov_deg = photodiode ? undefined : Math.min(own.fov_deg ?? fresh.fov_deg, widest_deg);
     Object.assign(own, wholeImage, { calibration: undefined, fps: undefined, exposure_ms: undefined });
     Object.assign(own, { sensor: value, resolution_px, fov_deg });

@@ -202,10 +202,10 @@ class Designer {
     clearTimeout(patience);
     if (answer.score) this.quick.set(question, answer);
     if (this.gone || answer.stopped || question !== this.question) return;
-    const comparable = this.shown?.conditions === this.conditions;
+    const comparable = this.shown?.conditions === this.conditions && this.shown.population === this.population;
     showQuick(answer.error ? { skipped: "No estimate until the problem below is fixed." } : answer, comparable && this.shown);
     if (answer.error) showChecks({ error: answer.error });
-    if (answer.score) this.shown = { ...answer, conditions: this.conditions };
+    if (answer.score) this.shown = { ...answer, conditions: this.conditions, population: this.population };
     byId("quick").classList.remove("stale");
     this.model();
   }
@@ -216,7 +216,7 @@ class Designer {
   }
 
   async confirm() {
-    const { question, conditions } = this;
+    const { question, conditions, population } = this;
     const layout = structuredClone(this.draft.layout);
     const bar = byId("confirming");
     const timer = setInterval(async () => (bar.value = (await ask("progress", { effort: "confirm" })).share ?? 0), PROGRESS_MS);
@@ -226,7 +226,7 @@ class Designer {
     clearInterval(timer);
     this.confirming = false;
     const label = `${confirmed.size + 1}. ${layout.name}, ${conditions.name}`;
-    if (answer.score) confirmed.set(question, { ...answer, layout, conditions, label, question });
+    if (answer.score) confirmed.set(question, { ...answer, layout, conditions, population, label, question });
     if (this.gone) return;
     this.showConfirmations();
     if (answer.error) showConfirmed(answer);
@@ -242,7 +242,7 @@ class Designer {
     const others = [...confirmed.values()].filter((record) => record.question !== question);
     showEarlier(others, (record) => {
       this.conditions = record.conditions;
-      this.population = JSON.parse(record.question).population;
+      this.population = record.population;
       this.draft.become(record.layout);
     });
   }

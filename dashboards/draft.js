@@ -79,9 +79,10 @@ export class Draft {
     this.changed(true);
   }
 
-  // A part that crosses the nose turns to the other eye.
+  // A part that crosses the nose turns to the other eye. One that faces the whole user keeps its aim.
   place(part, position) {
-    if (part.look_at_mm && position[0] < 0 !== part.position_mm[0] < 0) part.look_at_mm = mirrored(part.look_at_mm);
+    const crosses = position[0] < 0 !== part.position_mm[0] < 0;
+    if (part.look_at_mm && crosses && !this.start.board.aim_follows) part.look_at_mm = mirrored(part.look_at_mm);
     part.position_mm = rounded(position);
   }
 
@@ -93,13 +94,15 @@ export class Draft {
     return this.seats.length ? fold(this.seats.reduce((a, b) => (apart(b) < apart(a) ? b : a))) : point;
   }
 
-  // On the rim, below the brow, and as far as can be from the other parts.
+  // As far as can be from the other parts, where the eyes are in sight: on a rim, below the brow, and
+  // along the top edge of a mount whose parts face straight out.
   #freeSeat() {
     const taken = this.entries.map(({ part }) => part.position_mm);
     const room = (seat) => Math.min(...taken.map((place) => distance(place, seat)));
     const front = this.seats.reduce((most, seat) => Math.max(most, seat[2]), 0);
-    const rim = this.seats.filter(([x, y, z]) => y < 0 && x > 11 && z > front - 8);
-    const seats = rim.length ? rim : this.seats;
+    const top = this.seats.reduce((most, seat) => Math.max(most, seat[1]), 0);
+    const inSight = this.seats.filter(([x, y, z]) => (this.start.board.aim_follows ? y === top : y < 0 && x > 11 && z > front - 8));
+    const seats = inSight.length ? inSight : this.seats;
     if (!seats.length) return [taken[0][0] + BESIDE_MM, ...taken[0].slice(1)];
     return seats.reduce((a, b) => (room(b) > room(a) ? b : a));
   }

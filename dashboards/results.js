@@ -15,7 +15,7 @@ export function showViews(views, colours) {
       element("img", { src: view.sharp, alt: "The camera's view" }),
       element("img", { src: view.true, alt: "Its output", class: "pixels" }),
       element("figcaption", {}, element("b", {}, dot(colours[view.camera % colours.length]), view.name),
-        ` ${view.size_px.join("x")}, ${Number(view.exposure_ms.toPrecision(2))} ms`, burnt));
+        ` ${view.size_px.join("x")}, ${Number(view.exposure_ms.toPrecision(2))} ms`, burnt, view.lost && ", eye lost"));
   }));
 }
 
@@ -43,6 +43,7 @@ export function showQuick(answer, before) {
   const was = before && `was ${fixed(before.score.mean)}`;
   fill("quick",
     element("p", { class: "result", title: answer.protocol }, flag(answer), element("b", { class: "big rough" }, `${fixed(mean)} ${unit}`), was),
+    answer.notes.map((note) => hint(note)),
     hint(`Kernel ridge on ${answer.wearers} wearers. For comparing edits; confirm before you quote it.`));
 }
 

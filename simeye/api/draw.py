@@ -26,6 +26,8 @@ def draw(
 
     `wearer` counts from 1 among those that `evaluate` uses; the default is the nominal one.
     """
+    if wearer is not None and wearer < 1:
+        raise InputError(f"--wearer counts from 1, not {wearer}. Leave it out for the nominal one.")
     out, options = Path(out), Options.of(subjects=wearer, population=population, seed=seed)
     if out.suffix.lower() not in (".png", ".glb"):
         raise InputError(f"{out}: name a .png for a picture, or a .glb for the wearer's meshes.")

@@ -19,6 +19,7 @@ from simeye.evaluation.forecast import Forecast
 from simeye.evaluation.identity import layout_identity
 from simeye.mounts import mount_of
 from simeye.printable import Printable
+from simeye.render.camera import SimulatedCamera
 from simeye.render.tracer import PARTS
 from simeye.render.truth import PUPIL_STATES
 from simeye.results.journal import journal
@@ -40,7 +41,7 @@ class Rendering(Printable):
     format: str
     frames: int
     cameras: list[str]
-    pupil: dict[str, dict[str, float]]  # per camera, the share of frames in each of PUPIL_STATES
+    pupil: dict[str, dict[str, float]]  # per camera, the share of frames in each state, or lost
     problems: tuple[str, ...]
 
 
@@ -133,6 +134,8 @@ def _require_disk(out: Path, pixels: int) -> None:
 
 def _rendering(out: Path, synthesis: Synthesis, pieces: list[Written]) -> Rendering:
     total = synthesis.simulator.wearers * synthesis.simulator.frames
+    met = (state for piece in pieces for seen in piece.pupil.values() for state in seen)
+    states = dict.fromkeys((*PUPIL_STATES, *met))
     return Rendering(
         folder=str(out),
         format=synthesis.form,
@@ -141,7 +144,7 @@ def _rendering(out: Path, synthesis: Synthesis, pieces: list[Written]) -> Render
         pupil={
             name: {
                 state: sum(piece.pupil[name].get(state, 0) for piece in pieces) / total
-                for state in PUPIL_STATES
+                for state in states
             }
             for name in synthesis.cameras
         },
@@ -164,11 +167,15 @@ def _manifest(synthesis: Synthesis, options: Options, result: Rendering) -> dict
         "mask_parts": PARTS,
         "pupil_states": PUPIL_STATES,
         "cameras": {
-            camera.name: asdict(camera.intrinsics)
-            | {
-                "mount_from_camera": camera.mount_from_camera.tolist(),
-                "pupil": result.pupil[camera.name],
-            }
-            for camera in (channel.view.camera for channel in synthesis.cameras.values())
+            name: _camera(channel) | {"pupil": result.pupil[name]}
+            for name, channel in synthesis.cameras.items()
         },
     }
+
+
+def _camera(channel: SimulatedCamera) -> dict[str, Any]:
+    """A crop follows its eye, so it has no one pose."""
+    camera = channel.view.camera
+    if channel.part != channel.name:
+        return asdict(camera.intrinsics) | {"crop_of": channel.part}
+    return asdict(camera.intrinsics) | {"mount_from_camera": camera.mount_from_camera.tolist()}

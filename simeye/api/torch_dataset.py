@@ -17,10 +17,11 @@ from simeye.api.options import ConditionsLike, LayoutLike, Options, PopulationLi
 from simeye.api.render import DEFAULT_FRAMES, DEFAULT_SUBJECTS
 from simeye.arrays import Array
 from simeye.dataset import shards
-from simeye.dataset.dataset import Dataset
+from simeye.dataset.dataset import BLINK, Dataset
 from simeye.dataset.images import as_floats
 from simeye.errors import InputError
 from simeye.evaluation import buildability
+from simeye.sources.plain import LABELS_FILE
 from simeye.sources.synthesis import Synthesis
 
 CACHED_SHARDS = 128  # of about 3 MB each
@@ -36,7 +37,8 @@ class TorchDataset(torch.utils.data.Dataset[Any]):
     """Items are dictionaries of a frame's fields, or whatever `transform` makes of one.
 
     Images are (channel, height, width) from 0 to 1, and every real number is float32. `split` takes
-    each wearer's training or test wearings. Frames with a shut eye are left out, unless `blinks`.
+    each wearer's training or test wearings. Frames with a lost eye are left out, and so are those
+    with a shut one, unless `blinks`.
     """
 
     def __init__(
@@ -49,6 +51,8 @@ class TorchDataset(torch.utils.data.Dataset[Any]):
     ) -> None:
         self.folder = Path(folder)
         self.manifest = shards.read_manifest(self.folder)
+        if (self.folder / LABELS_FILE).is_file() and not shards.is_shard_folder(self.folder):
+            raise InputError(f"{folder}: is a plain capture. Render it with --format shards.")
         self.rows = _rows(shards.read_shards(self.folder), split, blinks)  # among all the frames
         self.transform = transform
         self._frames: _Shards | _Rendered = _Shards(self.folder, self.manifest["shard_frames"])
@@ -77,8 +81,9 @@ class TorchDataset(torch.utils.data.Dataset[Any]):
         design, simulator = options.layout(layout), options.simulator()
         buildability.refuse_nonsense(design)
         self = cls.__new__(cls)
-        self.rows, self.transform = _rows(simulator.dataset(design), split, blinks), transform
-        self._frames = _Rendered(Synthesis(simulator, design, "shards"))
+        synthesis = Synthesis(simulator, design, "shards")
+        self.rows, self.transform = _rows(synthesis.rows(), split, blinks), transform
+        self._frames = _Rendered(synthesis)
         return self
 
     def __len__(self) -> int:
@@ -93,7 +98,9 @@ class TorchDataset(torch.utils.data.Dataset[Any]):
 def _rows(data: Dataset, split: Split, blinks: bool) -> Array:
     if split not in (None, "train", "test"):
         raise InputError(f"split is 'train', 'test' or None for both, not {split!r}.")
-    wanted = data.usable | blinks
+    wanted = data.usable | (blinks & (data.left_out == BLINK))
+    if not data.usable.any():
+        raise InputError(f"Every frame is left out: {', '.join(data.left_out_counts())}.")
     return np.flatnonzero(wanted & (data.held_out == (split == "test")) if split else wanted)
 
 

@@ -19,6 +19,7 @@ from simeye.results.records import Design, Trial
 
 MAX_SHOWN_TRIANGLES = 40_000
 LONGEST_CONE_MM = 60.0
+TALLEST_SCENE = 0.8  # height over width; a taller mount is drawn smaller, to stay in view
 ALL_DOTS_UP_TO, DOT_CELLS = 800, 50
 STATISTICS = {"mean": "Mean", "median": "Median", "p95": "95th percentile"}
 
@@ -138,6 +139,7 @@ def layouts_figure(rigs: Sequence[Rig]) -> go.Figure:
             look = {"color": colour, "opacity": 0.55, "meta": owners, "visible": 0 in owners}
             figure.add_trace(_surface(_light_enough(solid.mesh), **look))
     sides = np.ptp(staging.bounds_mm, axis=1)
+    fitted = sides / max(sides[0], sides[1] / TALLEST_SCENE)
     return figure.update_layout(
         scene={
             **{
@@ -145,7 +147,7 @@ def layouts_figure(rigs: Sequence[Rig]) -> go.Figure:
                 for axis, bounds in zip("xyz", staging.bounds_mm, strict=True)
             },
             "aspectmode": "manual",
-            "aspectratio": dict(zip("xyz", (1.7 * sides / sides[0]).tolist(), strict=True)),
+            "aspectratio": dict(zip("xyz", (1.7 * fitted).tolist(), strict=True)),
             "dragmode": "orbit",
             "camera": {
                 "up": {"x": 0, "y": 1, "z": 0},

@@ -64,6 +64,7 @@ class Preview:
     true: Array  # the sensor's output, with its noise
     exposure_ms: float
     saturated_share: float | None  # of the view; a photodiode saturates only as a whole
+    lost: bool  # whether the eye was not found, so that the output is black
 
 
 def typical_lux(conditions: Conditions) -> float:
@@ -97,7 +98,8 @@ def _preview(camera: PlacedCamera, true: SimulatedCamera, states: States) -> Pre
         pictures.eight_bits(shares ** (1 / pictures.DISPLAY_GAMMA)) for shares in (level, reading)
     )
     saturated = float((level >= 1).mean()) if camera.sensor.kind == "camera" else None
-    return Preview(true.name, camera, sharp, output, true.sensor.exposure_ms, saturated)
+    lost = true.part != true.name and not reading.any()  # only a crop has to find its eye
+    return Preview(true.name, camera, sharp, output, true.sensor.exposure_ms, saturated, lost)
 
 
 def _fitted(intrinsics: Intrinsics, side_px: int) -> Intrinsics:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from simeye.dashboard import figures, pictures, style
+from simeye.dashboard import figures, front_table, pictures, style
 from simeye.dashboard.page import inline_strip, render_page
 from simeye.design import cost
 from simeye.design.layout import Layout
@@ -35,6 +35,7 @@ def study_report(
         summary=summary,
         study=study,
         simulated=recording is None,
+        further=front_table.further_columns(summary.front, study.search.error),
         cards=[
             _card(design, layout, study, recording)
             for design, layout in zip(summary.front, layouts, strict=True)

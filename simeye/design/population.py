@@ -4,6 +4,7 @@ studies/populations/adults.toml explains each key.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Self, TypeAlias
 
@@ -39,6 +40,9 @@ class Trait(Record):
     @model_validator(mode="before")
     @classmethod
     def _fixed(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            with suppress(ValueError):  # a number in quotes, as every other key takes it
+                value = float(value)
         if isinstance(value, bool | str | list):
             raise ValueError("write a number, or a table such as { mean = 5, sd = 1 }")
         return {"mean": value} if isinstance(value, int | float) else value
@@ -175,6 +179,7 @@ class Population(Document):
     """A table of overrides starts from `base`, which is `adults` unless named.
 
     Nested tables are merged key by key, and `sources` and `assumed` add to those of the base.
+    A file may instead hold it under `population`, as a study does.
     """
 
     catalogue: ClassVar[str] = "studies/populations"
@@ -191,6 +196,14 @@ class Population(Document):
 
     @classmethod
     def _expand(cls, table: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        if table.keys() & {"base", *cls.model_fields} == {"name"}:
+            held = table.get("population")
+            if isinstance(held, Mapping):
+                table = {"name": table["name"]} | {key.lower(): own for key, own in held.items()}
+            elif isinstance(held, str):
+                table = {"name": table["name"], "base": held}
+            elif len(table) == 1:
+                raise ValueError("it is empty. `simeye new population FILE` writes a starter")
         base = table.pop("base", None)
         if base is None and table.keys() >= cls.model_fields.keys():
             return table

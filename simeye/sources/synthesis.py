@@ -3,7 +3,8 @@
 import json
 import math
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
@@ -12,9 +13,10 @@ import numpy as np
 
 from simeye.arrays import Array
 from simeye.dataset import shards
-from simeye.dataset.dataset import LABEL_COLUMNS, Unit
+from simeye.dataset.dataset import LABEL_COLUMNS, Dataset, Unit
 from simeye.design.layout import Layout
 from simeye.design.rig import assemble
+from simeye.eye.states import States
 from simeye.mounts import mount_of
 from simeye.render.camera import SimulatedCamera
 from simeye.render.truth import PUPIL_STATES, annotate
@@ -28,7 +30,7 @@ PIECE_PIXELS, PIECE_FRAMES = 1_000_000, 2048
 class Piece:
     files: dict[str, bytes]
     rows: list[list[object]]  # of labels.csv, under a header
-    pupil_states: dict[str, Counter[str]]
+    pupil_states: dict[str, Counter[str]]  # or, where a camera lost the eye, why
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,23 @@ class Synthesis:
             for start in range(0, frames, size)
         ]
 
+    def rows(self) -> Dataset:
+        """Of every piece, without rendering any."""
+        data, mount = self.simulator.dataset(self.layout), mount_of(self.layout)
+        people = [self.simulator.wearing(n, mount)[1] for n in range(self.simulator.wearers)]
+        return self._as_captured(data, people)
+
+    def _as_captured(self, data: Dataset, people: Sequence[States]) -> Dataset:
+        """Without the frames in which a camera lost an eye: those are black, and teach nothing."""
+        rig = assemble(self.layout)
+        return mount_of(self.layout).completed(data, rig, people, as_captured=True)
+
     def piece(self, index: int, wearer: int, span: slice) -> Piece:
         whole = self.simulator.wearing(wearer, mount_of(self.layout))
         schedule, states = whole[0][span], whole[1][span]
         data = self.simulator.labelled(assemble(self.layout), {}, [(schedule, states)])
+        lost = self._as_captured(replace(data, left_out=np.full(len(data), "")), [states]).left_out
+        data = replace(data, left_out=np.where(data.usable, lost, data.left_out))
         fields = {key: getattr(data, key) for key in shards.ROW_FIELDS}
         fields["target_mm"] = schedule.target_mm
         fields["pupil_mm"] = states.pupil_mm
@@ -75,16 +90,21 @@ class Synthesis:
                 for shot in camera.shots(states, self.simulator.seed, span.start, with_parts=True)
             ]
             views[name] = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
-        seen = {
-            name: Counter(PUPIL_STATES[s] for s in view["pupil_state"])
-            for name, view in views.items()
-        }
+        seen = {name: _mark_lost(view, lost) for name, view in views.items()}
         if self.form == "plain":
             return Piece(*_as_plain(fields, views, data.unit, span.start), seen)
         fields |= {
             f"{name}/{key}": array for name, view in views.items() for key, array in view.items()
         }
         return Piece({shards.shard_name(index): shards.shard_bytes(fields)}, [], seen)
+
+
+def _mark_lost(view: dict[str, Array], lost: Array) -> Counter[str]:
+    """Takes the pupil out of the truth of a view's black frames, and counts what hides it in all."""
+    black = (lost != "") & ~view["image"].reshape(len(lost), -1).any(axis=1)
+    view["mask"][black] = view["pupil_seen_share"][black] = 0
+    view["pupil_state"][black] = PUPIL_STATES.index("outside the view")
+    return Counter(np.where(black, lost, np.take(PUPIL_STATES, view["pupil_state"])).tolist())
 
 
 @lru_cache(maxsize=1)

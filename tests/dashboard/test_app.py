@@ -156,6 +156,42 @@ def test_a_camera_can_be_moved_confirmed_and_saved_for_evaluate(page, serve, tmp
     assert y < -17.5  # on the rim, not where it was let go
 
 
+def test_a_tablets_cameras_can_be_aimed_moved_and_added_and_say_when_they_lose_an_eye(
+    page, serve, tmp_path, monkeypatch
+):
+    smaller = estimates.Effort("screening", 1, Protocol(frames=60), "kernel-ridge")
+    monkeypatch.setitem(estimates.EFFORTS, "quick", smaller)
+    (tmp_path / "mine.toml").write_text(Layout.load("galaxy-tab-s").toml())
+
+    def drag(grip, right_px, at_share=0.5):
+        # Found and measured in one step, since every answer from the server draws it anew.
+        found = f"document.querySelector('#front-board {grip} .grip')"
+        box = page.evaluate(f"{found}.getBoundingClientRect().toJSON()")
+        x, y = box["x"] + box["width"] / 2, box["y"] + at_share * box["height"]
+        page.mouse.move(x, y)
+        page.mouse.down()
+        page.mouse.move(x + right_px, y, steps=2)
+        page.mouse.up()
+
+    page.goto(serve(tmp_path / "mine.toml"))
+    expect(page.locator("#quick .big")).to_contain_text("cm")
+    drag("[data-aim]", 30, at_share=0.9)
+    drag("[data-part]", -60)
+    page.click("#add-camera")
+    expect(page.locator("#live-views figure")).to_have_count(4)
+    expect(page.locator("#live-views")).not_to_contain_text("eye lost")
+    page.get_by_label("Width (px)", exact=True).fill("160")
+    page.keyboard.press("Enter")
+    expect(page.locator("#live-views figure").last).to_contain_text("eye lost")
+    expect(page.locator("#quick")).to_contain_text("too small for the eye finder")
+    page.click("#save")
+    expect(page.locator("#saved")).to_have_text("Saved as designs/galaxy-tab-s.toml.")
+
+    moved, added = Layout.load(tmp_path / "designs" / "galaxy-tab-s.toml").cameras
+    assert moved.position_mm[0] < 0 < moved.look_at_mm[0]
+    assert moved.position_mm[1] == added.position_mm[1] == pytest.approx(77.7)  # the top bezel
+
+
 def test_a_running_study_is_followed_to_its_end(page, serve, study, tmp_path):
     done, live = StudyReader(study).look(), tmp_path / "live"
     with open_store(live) as store:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from builders import layout_of
 
-from simeye import Conditions, Frame, InputError
+from simeye import Conditions, Frame, InputError, Layout
 from simeye.dashboard import figures, gaze_trace, insights, study_figures
 from simeye.dashboard.previews import Moment, previews
 from simeye.design import frame_mesh
@@ -129,3 +129,12 @@ def test_a_gaze_trace_keeps_its_gaps_and_its_two_series_apart(tmp_path):
     path.write_text(header + "0,0,left,2,1,2\n")
     with pytest.raises(InputError, match="not a table of numbers"):
         gaze_trace.read_trace(path)
+
+
+def test_an_upright_tablet_is_drawn_no_taller_than_one_on_its_side():
+    wide = Layout.load("galaxy-tab-s")
+    tall = wide.changed(tablet=wide.tablet.changed(screen_mm=(70, 150)))
+    heights = [
+        figures.layouts_figure([assemble(one)]).layout.scene.aspectratio.y for one in (wide, tall)
+    ]
+    assert heights[1] == pytest.approx(heights[0], rel=0.05)

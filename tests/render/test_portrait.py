@@ -3,9 +3,10 @@ import sys
 
 import cv2
 import numpy as np
+import pytest
 import trimesh
 
-from simeye import Population, draw
+from simeye import InputError, Population, draw
 from simeye.eye import mesh
 from simeye.eye.wearers import draw_wearer
 from simeye.render.portrait import wearer_meshes
@@ -68,3 +69,8 @@ def test_without_opengl_only_pyrender_fails_and_says_what_to_install(monkeypatch
     )
     assert failed.returncode == 2
     assert "apt-get install libegl1" in failed.stderr
+
+
+def test_wearers_count_from_one(tmp_path):
+    with pytest.raises(InputError, match="--wearer counts from 1"):
+        draw("one-below", tmp_path / "wearer.glb", wearer=0)

@@ -7,7 +7,7 @@ import pytest
 import torch
 from builders import layout_of
 
-from simeye import InputError, TorchDataset, open_dataset, render_dataset
+from simeye import InputError, Layout, TorchDataset, open_dataset, render_dataset
 from simeye.sources import synthesis
 
 KEYS = {"subjects": 2, "frames": 30, "resolution": 48}
@@ -82,6 +82,11 @@ def test_workers_render_the_folders_items_on_the_fly_and_share_them(rendered, mo
         torch.testing.assert_close(batch, expected, rtol=0, atol=0, equal_nan=True)
 
 
+def test_a_plain_capture_is_not_taken_for_damaged_shards(rendered):
+    with pytest.raises(InputError, match="is a plain capture"):
+        TorchDataset(rendered[0] / "plain")
+
+
 def test_frames_that_would_not_fit_in_memory_are_refused(monkeypatch):
     monkeypatch.setattr("simeye.api.torch_dataset.MEMORY_SHARE", 0)
     with pytest.raises(InputError, match="Write them with render_dataset"):
@@ -110,3 +115,29 @@ def test_an_unfinished_data_set_does_not_read_as_one_until_the_same_call_finishe
         "one-below", tmp_path, progress=lambda *step: steps.append(step), **KEYS
     )
     assert (steps, resumed.frames, len(open_dataset(tmp_path))) == ([(1, 2), (2, 2)], 60, 60)
+
+
+def test_a_tablets_set_has_its_unit_and_leaves_out_the_frames_that_lost_an_eye(tmp_path):
+    narrow = Layout.load("galaxy-tab-s").with_cameras(fov_deg=30)
+    options = {"subjects": 1, "frames": 48}
+    result = render_dataset(narrow, tmp_path / "set", **options)
+    data, frames = open_dataset(tmp_path / "set"), TorchDataset(tmp_path / "set")
+    black = {n: ~each.read(np.arange(48)).any(axis=(1, 2)) for n, each in data.images.items()}
+    lost = np.any(list(black.values()), axis=0)
+    assert data.unit == "cm"
+    assert 0 < lost.sum() < 48
+    assert not data.usable[lost].any()
+    assert (data.left_out[~lost] != "eye outside the view").all()
+    for name, rows in black.items():
+        assert result.pupil[name]["eye outside the view"] == rows.mean()
+        assert frames.manifest["cameras"][name]["crop_of"] == "front"
+    assert TorchDataset.simulated(narrow, **options).rows.tolist() == frames.rows.tolist()
+    assert all(frame["front-left/image"].any() for frame in frames)
+
+
+def test_a_tablet_too_coarse_to_find_eyes_says_so_and_gives_no_black_frames(tmp_path):
+    options = {"subjects": 1, "frames": 6, "resolution": 32}
+    result = render_dataset("galaxy-tab-s", tmp_path / "set", **options)
+    assert "pupil seen in 0.0% of frames; otherwise: eyes too small to find" in str(result)
+    with pytest.raises(InputError, match=r"Every frame is left out: .*eyes too small"):
+        TorchDataset.simulated("galaxy-tab-s", **options)

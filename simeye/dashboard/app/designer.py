@@ -178,7 +178,9 @@ class Designer:
             return {"stopped": True}
         problems = [problem.message for problem in buildability.problems(assemble(layout))]
         judged = (problems, result.error.mean, result.chance.mean)
+        frames = EFFORTS[asked.effort].simulator(setting).dataset(layout)
         return {
+            "notes": [widgets.sentences([note]) for note in frames.problems],
             "warnings": [widgets.sentences([warning]) for warning in warnings(*judged)],
             "flags": flags(*judged),
             "score": asdict(result.error),

@@ -61,6 +61,8 @@ def _headline(study: Snapshot, trial: Trial) -> list[Any]:
         ]
     if spent.price is not None:
         costs.append(f"price {spent.price:,.2f}")
+    if spent.own is not None:
+        costs.append(f"own cost {spent.own:,g}")
     error = score.error if score else trial.screened
     leading: tuple[str, ...] = ()
     if error is None:
@@ -100,7 +102,7 @@ def _views(rig: Rig, setting: Setting) -> list[Any]:
                                 shot.name,
                             ]
                         ),
-                        " {1}x{0}".format(*shot.true.shape),
+                        " {1}x{0}".format(*shot.true.shape) + ", eye lost" * shot.lost,
                     ]
                 ),
             ],

@@ -6,7 +6,7 @@ from typing import Any
 import plotly.graph_objects as go
 from dash import ALL, Dash, Input, Output, Patch, State, ctx, dcc, html, no_update
 
-from simeye.dashboard import figures, study_figures, style
+from simeye.dashboard import figures, front_table, study_figures, style
 from simeye.dashboard.app import detail, widgets
 from simeye.dashboard.app.workspace import Workspace
 from simeye.design.cost import Cost
@@ -46,10 +46,12 @@ def page(study: Snapshot, query: dict[str, str]) -> list[Any]:
     }
     objectives = study.study.get("search", {}).get("objectives", ())
     axis = next((name for name in objectives if name != "cameras" and name in known), "pixels")
+    by = study.screened[0].by
+    statistic = by if by in figures.STATISTICS else "mean"
     menu: dict[str, Any] = {"clearable": False, "searchable": False}
     controls = [
         widgets.field("Cost", dcc.Dropdown(known, axis, id="cost", **menu)),
-        widgets.field("Error", dcc.Dropdown(figures.STATISTICS, "mean", id="statistic", **menu)),
+        widgets.field("Error", dcc.Dropdown(figures.STATISTICS, statistic, id="statistic", **menu)),
         *(
             widgets.field(label, _budget_input(name, name in known))
             for name, label in BUDGETS.items()
@@ -96,24 +98,26 @@ def _ring(study: Snapshot, number: int, cost: str, statistic: str) -> dict[str, 
     return {"x": [getattr(trial.cost, cost)], "y": [getattr(error, statistic)]}
 
 
-def _designs_table(front: Sequence[Design], unit: str, selected: int) -> html.Table:
+def _designs_table(study: Snapshot, front: Sequence[Design], selected: int) -> html.Table:
+    further = front_table.further_columns(front, study.trials[front[0].number].by)
     rows = [
         html.Tr(
             widgets.cells(
                 [
                     [html.Button(f"Trial {d.number}", className="link"), d.flags and html.Mark(d.flags)],
                     d.cameras, f"{d.pixels:,}",
-                    widgets.number(d.power_mw, ".1f", "unknown"), html.B(f"{d.error.mean:.2f}"),
-                    widgets.interval(d.error),
+                    widgets.number(d.power_mw, ".1f", "unknown"),
+                    *(cells[row] for cells in further.values()),
+                    html.B(f"{d.error.mean:.2f}"), widgets.interval(d.error),
                 ]
             ),
             id={"design": d.number},
             className="selected" * (d.number == selected),
         )
-        for d in front
+        for row, d in enumerate(front)
     ]  # fmt: skip
-    header = ["Design", "Cameras", "Pixels", "Power (mW)", f"Confirmed ({unit})", "95% interval"]
-    return widgets.table(header, rows)
+    header = ["Design", "Cameras", "Pixels", "Power (mW)", *further]
+    return widgets.table([*header, f"Confirmed mean ({study.unit})", "95% interval"], rows)
 
 
 def _pinned(study: Snapshot, trials: Sequence[Trial]) -> html.Section:
@@ -186,7 +190,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         front = [
             design for design in study.front if within(study.trials[design.number].cost, budget)
         ]
-        return _designs_table(front, study.unit, number) if front else None
+        return _designs_table(study, front, number) if front else None
 
     app.clientside_callback(
         """(click) => {
