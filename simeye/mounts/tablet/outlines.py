@@ -13,6 +13,7 @@ from simeye.mounts.tablet import postures
 from simeye.render.portrait import Solid, Viewpoint
 
 THICKNESS_MM, RECESS_MM = 7.0, 0.3  # the body lies a little behind z = 0, so that parts show
+LEAST_ROOM_MM = 140.0  # around a narrow phone, so that its cameras' cones are not cut off
 SCREEN_RGB = (86, 180, 233)
 SCREEN_AXES = "from the screen's centre: +x to the user's right, +y up, +z toward the user"
 _FREE_UNITS = (74, 40)  # half of a board's width and height, within its labels
@@ -29,6 +30,7 @@ def staging(tablet: Tablet) -> Staging:
     head_from_mount = postures.head_from_screen(*still, movement=0)[0]
     face = geometry.transformed(np.linalg.inv(head_from_mount), [0, -3, 10])
     yaw, pitch = geometry.yaw_pitch(tablet.on_bezel(0) - face).tolist()
+    room = max(width, LEAST_ROOM_MM)
     return Staging(
         solids=(Solid("tablet", body), Solid("screen", screen, rgb=SCREEN_RGB)),
         head_from_mount=head_from_mount,
@@ -37,7 +39,7 @@ def staging(tablet: Tablet) -> Staging:
             Viewpoint((0, 0, 0), (16, 8), 1.3 * max(width, height)),
             Viewpoint(tuple(face.tolist()), (yaw, pitch), 200.0),
         ),
-        bounds_mm=((-0.6 * width, 0.6 * width), (-0.6 * height, 0.8 * height), (-20, 0.5 * width)),
+        bounds_mm=((-0.6 * room, 0.6 * room), (-0.6 * height, 0.8 * height), (-20, 0.5 * room)),
         shows_face=False,
         cad_coordinates=SCREEN_AXES,
     )
