@@ -11,6 +11,7 @@ from simeye.design.files import AnyCase, suggestion
 NEAR_EYE = (
     "auto",
     "network",
+    "blend",
     "convolutional",
     "kernel-ridge",
     "invisibleeye",

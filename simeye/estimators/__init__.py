@@ -10,6 +10,7 @@ from simeye.estimators.own import OwnEstimator
 _CLASSES = {
     "auto": ("auto", "Auto"),
     "network": ("auto", "SizedNetwork"),
+    "blend": ("blend", "Blend"),
     "convolutional": ("convolutional", "Convolutional"),
     "invisibleeye": ("networks", "InvisibleEye"),
     "kernel-ridge": ("kernel_ridge", "KernelRidge"),

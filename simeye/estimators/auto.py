@@ -11,7 +11,8 @@ import numpy as np
 from simeye.arrays import Array, stream
 from simeye.dataset.dataset import Dataset, distance
 from simeye.estimators.base import Estimator, PixelRegressor, State
-from simeye.estimators.cameras import FINEST_PX, Cameras, Size
+from simeye.estimators.blend import POOLED_SIDES_PX, Blend
+from simeye.estimators.cameras import Cameras, Size, finest_px, pooled_to
 from simeye.estimators.convolutional import Convolutional
 from simeye.estimators.kernel_ridge import KernelRidge, inner_masks
 from simeye.estimators.networks import FastNetwork
@@ -56,7 +57,7 @@ class Choice(PixelRegressor):
 
 
 class SizedNetwork(Choice):
-    """Convolutions if any camera is fine enough for them, and otherwise the fast network."""
+    """The blend if any camera is fine enough for convolutions, and otherwise the fast network."""
 
     name = "network"
 
@@ -71,8 +72,8 @@ class SizedNetwork(Choice):
 
 def _network_for(data: Dataset) -> type[PixelRegressor]:
     """The fast network never pools, so it cannot have a thin image that `prepare` has pooled."""
-    fine = (c.is_convolved or FINEST_PX in c.size_px for c in Cameras.of(data).each)
-    return Convolutional if any(fine) else FastNetwork
+    fine = (c.is_convolved or finest_px(data) in c.size_px for c in Cameras.of(data).each)
+    return Blend if any(fine) else FastNetwork
 
 
 class Auto(Choice):
@@ -85,7 +86,9 @@ class Auto(Choice):
         for mask in inner_masks(groups, stream(self.seed, "auto")):
             train, test = data.select(~mask), data.select(mask)
             ridge_error += _total_error(KernelRidge(self.seed).refit(train, ridge.setting), test)
-            network_error += _total_error(network(self.seed).fit(train, groups[~mask]), test)
+            if network is Blend:  # its coarsest member stands for it, in a tenth of the time
+                train, test = (pooled_to(part, POOLED_SIDES_PX[0]) for part in (train, test))
+            network_error += _total_error(FastNetwork(self.seed).fit(train, groups[~mask]), test)
             judged += len(np.unique(groups[mask]))
             enough = judged >= GROUPS_TO_JUDGE_BY or len(np.unique(groups)) == 1
             if enough or network_error > CLEAR_LOSS * ridge_error:

@@ -1,7 +1,8 @@
 """Where each camera's image lies in a row of pixels, and which cameras are mirrored twins."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate, pairwise
 from typing import Self, TypeAlias
 
@@ -14,8 +15,10 @@ from simeye.errors import InputError
 from simeye.estimators.base import State
 
 Size: TypeAlias = tuple[int, int]  # width and height
-# Finer images are averaged down to this, so that more pixels never cost more time or memory.
-FINEST_PX = 20
+# The side to which a network averages finer images, by the number of cameras, with the last for any
+# more. It bounds time and memory, and little is lost: for one camera, 40 gave 4% less error than
+# 20. Each is a multiple of kernel ridge's sides, so pooling twice is the same as pooling once.
+FINEST_PX = (40, 30, 30, 20)
 CONVOLVED_FROM_PIXELS = 80  # a smaller image is too coarse to shift, and is taken as it is
 COARSE_PX = 5  # the side of the pooled copy of a convolved image
 
@@ -31,6 +34,14 @@ def pooled_to(data: Dataset, side_px: int) -> Dataset:
         for name, full in data.images.items()
     }
     return replace(data, images=images)
+
+
+def finest_px(data: Dataset) -> int:
+    return FINEST_PX[min(len(data.images), len(FINEST_PX)) - 1]
+
+
+def _stacks(data: Dataset) -> Sequence[tuple[str, ...]]:
+    return data.stacks or [(name,) for name in data.images]
 
 
 @dataclass(frozen=True)
@@ -58,19 +69,20 @@ class Camera:
         places = np.arange(self.count).reshape(self.size_px[::-1])
         return places[:, ::-1] if self.mirrored else places
 
-    @cached_property
-    def _pooling(self) -> tuple[Array, Array]:
-        across, down = (area_weights(side, 0, 1, min(side, COARSE_PX))[1] for side in self.size_px)
-        return down, np.ascontiguousarray(across.T)
-
-    def coarse(self, pixels: Array) -> Array:
-        """This camera's part of whole rows, pooled if it is fine enough to be convolved."""
+    def pooled(self, pixels: Array, side_px: int) -> Array:
+        """This camera's part of whole rows, averaged down to at most this side."""
         own = pixels[:, self.span]
-        if not self.is_convolved:
+        if max(self.size_px) <= side_px:
             return own
-        down, across = self._pooling
+        down, across = _pooling(self.size_px, side_px)
         small = down @ own.reshape(-1, *self.size_px[::-1]) @ across
         return small.reshape(-1, len(down) * across.shape[1])
+
+
+@cache
+def _pooling(size_px: Size, side_px: int) -> tuple[Array, Array]:
+    across, down = (area_weights(side, 0, 1, min(side, side_px))[1] for side in size_px)
+    return down, np.ascontiguousarray(across.T)
 
 
 @dataclass(frozen=True)
@@ -82,8 +94,8 @@ class Cameras:
         """Two cameras of one size in one stack are taken for mirror images of each other."""
         sizes: list[Size] = []
         originals: list[int] = []
-        for stack in data.stacks or [(name,) for name in data.images]:
-            own = [at_most(data.images[name].size_px, FINEST_PX) for name in stack]
+        for stack in _stacks(data):
+            own = [at_most(data.images[name].size_px, finest_px(data)) for name in stack]
             twins = len(own) == 2 and own[0] == own[1]
             originals += [len(sizes) + (0 if twins else k) for k in range(len(own))]
             sizes += own
@@ -99,15 +111,24 @@ class Cameras:
     def convolved(self) -> list[Camera]:
         return [camera for camera in self.each if camera.is_convolved]
 
+    @property
+    def finest_px(self) -> int:
+        return max(max(camera.size_px) for camera in self.each)
+
     def pixels(self, data: Dataset) -> Array:
         """(n, pixels), of data from the same cameras."""
-        given, own = ([c.size_px for c in cameras.each] for cameras in (self.of(data), self))
+        data = pooled_to(data, self.finest_px)
+        images = [data.images[name] for stack in _stacks(data) for name in stack]
+        given, own = [each.size_px for each in images], [camera.size_px for camera in self.each]
         if given != own:
             raise InputError(
                 f"The model takes images of {_listed(own)} pixels, and these are {_listed(given)}. "
                 "Use the layout that it was trained for."
             )
-        return np.hstack(pooled_to(data, FINEST_PX).pixels())
+        pixels = np.empty((len(data), self.each[-1].span.stop), np.float32)
+        for camera, each in zip(self.each, images, strict=True):
+            pixels[:, camera.span] = each.read(np.arange(len(data))).reshape(-1, camera.count)
+        return pixels
 
     def mirroring(self) -> Array | None:
         """The order of a row's pixels in a mirrored world; None unless every camera has a twin."""

@@ -6,7 +6,7 @@ three times as fast as a library's convolution does on images this small. Camera
 coarse for patches give their whitened pixels instead.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
 
@@ -24,7 +24,7 @@ from simeye.estimators.base import (
     log_of,
     unreported,
 )
-from simeye.estimators.cameras import FINEST_PX, Camera, Cameras, Size, at_most, pooled_to
+from simeye.estimators.cameras import Camera, Cameras, Size, at_most, finest_px, pooled_to
 from simeye.estimators.layers import Layers, Sketch, Values
 from simeye.estimators.remounting import remountings
 
@@ -32,7 +32,7 @@ PATCHES = 5  # along each side; each overlaps half of the next
 CHANNELS, FEATURES, WIDTH = (64, 24), 48, 128
 REMOUNTINGS = 256  # drawn once for each camera; each batch takes one
 UNCALIBRATED_SHARE = 0.3  # the loss without a person's offset, beside the loss with it
-OFFSET_PENALTY = 0.05  # keeps the people's offsets centred on zero
+OFFSET_PENALTY = 0.04  # keeps the people's offsets centred on zero
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,13 @@ class Recipe:
     batch_size: int
     rate: float
     decay: float
-    remounting: float  # how far images are shifted in training, as a multiple of the usual
+    remounting: float = 0  # how far images are shifted in training, as a multiple of the usual
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, steps=max(round(self.steps * factor), 1))
 
 
-FROM_SCRATCH = Recipe(steps=700, batch_size=64, rate=0.006, decay=0.1, remounting=0.5)
+FROM_SCRATCH = Recipe(steps=1000, batch_size=48, rate=0.008, decay=0.4, remounting=0.4)
 USUAL_FRAMES = 1280  # that FROM_SCRATCH is for; its steps grow slowly with the frames
 
 
@@ -70,15 +73,13 @@ class Convolutional(PixelRegressor):
 
     @classmethod
     def prepare(cls, data: Dataset) -> Dataset:
-        return pooled_to(data, FINEST_PX).loaded()
+        return pooled_to(data, finest_px(data)).loaded()
 
     def pooled_px(self, size_px: Size) -> Size:
-        return at_most(size_px, FINEST_PX)
+        return at_most(size_px, self.cameras.finest_px)
 
     def fit(self, data: Dataset, groups: Array) -> Self:
-        steps = round(FROM_SCRATCH.steps * (len(data) / USUAL_FRAMES) ** 0.5)
-        recipe = Recipe(**vars(FROM_SCRATCH) | {"steps": steps})
-        cameras = Cameras.of(data)
+        recipe, cameras = FROM_SCRATCH.scaled((len(data) / USUAL_FRAMES) ** 0.5), Cameras.of(data)
         return self.train(cameras, cameras.pixels(data), data.labels, recipe)
 
     def train(
@@ -99,7 +100,7 @@ class Convolutional(PixelRegressor):
 
         rng, dtype = stream(self.seed, self.name), training.quick_type()
         self._measure(cameras, pixels, labels)
-        inputs = training.tensor(in_chunks(self._inputs, pixels), dtype)
+        inputs = training.tensor_of(self._inputs, pixels, dtype)
         moves = [
             [training.tensor(m, dtype) for m in remountings(c, REMOUNTINGS, recipe.remounting, rng)]
             for c in cameras.convolved

@@ -1,6 +1,6 @@
 """One model trained on many people, and adapted to each with a short calibration."""
 
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from simeye.estimators import estimator_class
 from simeye.estimators.adapted import STAGE, Adapted, Wrapper, labelled_frames
 from simeye.estimators.auto import Choice
 from simeye.estimators.base import Estimator, Formula, Progress, State, unreported
+from simeye.estimators.blend import Blend
 from simeye.estimators.cameras import Cameras
 from simeye.estimators.conditioned import EMBEDDING, Conditioned
 from simeye.estimators.convolutional import Convolutional, Recipe
@@ -30,9 +31,9 @@ FEWEST_PEOPLE = 4
 UNSEEN_SHARE, UNSEEN_PEOPLE = 0.08, (3, 60)
 # The recipes are for this many frames. Steps go with the root of the frames, up to a limit.
 USUAL_FRAMES, MOST_GROWTH = 34_000, 3.0
-COARSE = Recipe(steps=1500, batch_size=256, rate=0.008, decay=0.2, remounting=0)
-FINE = Recipe(steps=5000, batch_size=128, rate=0.004, decay=0.1, remounting=1)
-CONDITIONED = Recipe(steps=4500, batch_size=512, rate=0.005, decay=0.3, remounting=1)
+COARSE = Recipe(steps=2000, batch_size=256, rate=0.015, decay=0.15)
+FINE = Recipe(steps=6500, batch_size=96, rate=0.006, decay=0.06, remounting=1)
+CONDITIONED = Recipe(steps=4200, batch_size=512, rate=0.008, decay=0.12)
 # With this many targets, a model fitted to the person alone may beat a correction, so it is tried.
 REFIT_FROM_TARGETS = 100
 # Tested within the one wearing that it saw, a refit looks about twice as good as it is.
@@ -93,7 +94,7 @@ class PopulationModel(Wrapper):
         kept_out = min(int(np.clip(UNSEEN_SHARE * count, *UNSEEN_PEOPLE)), count // 2)
         unseen = np.isin(people, rng.permutation(count)[:kept_out])
         self._progress(0, PROGRESS_TOTAL)
-        is_network = issubclass(self.kind, Choice | Convolutional)
+        is_network = issubclass(self.kind, Choice | Blend | Convolutional)
         self._wrap((self._network if is_network else self._plain)(data.select(~unseen)))
         strangers = data.select(unseen)
         self.prior = learn_prior(strangers, self._outputs(strangers), rng)
@@ -152,10 +153,8 @@ class PopulationModel(Wrapper):
         cameras, people = Cameras.of(data), np.unique(data.subject, return_inverse=True)[1]
         pixels = cameras.pixels(data)
         growth = self._effort * min((len(data) / USUAL_FRAMES) ** 0.5, MOST_GROWTH)
-        first, second = (
-            replace(recipe, steps=max(round(recipe.steps * growth), 1))
-            for recipe in (FINE if cameras.convolved else COARSE, CONDITIONED)
-        )
+        first = (FINE if cameras.convolved else COARSE).scaled(growth)
+        second = CONDITIONED.scaled(growth)
         share = 0.6 if cameras.convolved else 0.15  # of the time, that the first takes
 
         def between(start: float, end: float) -> Progress:

@@ -122,7 +122,7 @@ def _refined(start: Prior, rehearsals: _Rehearsals) -> tuple[float, Prior]:
         return float(np.log(total + 1e-12) + FIRMNESS * steps @ steps)
 
     bounds = [(-4, 4)] * len(_FITTED) + [(-8, 1)]  # the last keeps the shrinkage from 0.1 to 1
-    best = minimize(error, np.zeros(len(bounds)), bounds=bounds, tol=1e-4, options={"maxiter": 10})
+    best = minimize(error, np.zeros(len(bounds)), bounds=bounds, tol=1e-5, options={"maxiter": 15})
     return best.fun, moved(best.x)
 
 

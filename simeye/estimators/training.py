@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from simeye.arrays import Array
-from simeye.estimators.base import Progress, State, unreported
+from simeye.estimators.base import CHUNK_ROWS, Progress, State, unreported
 from simeye.estimators.layers import Layers
 
 HUBER = 0.05  # where the loss turns from square to linear, in standard deviations of the labels
@@ -47,6 +47,14 @@ def tensor(values: Array, dtype: torch.dtype = torch.float32) -> Tensor:
     return torch.as_tensor(values, dtype=dtype, device=device())
 
 
+def tensor_of(function: Callable[[Array], Array], rows: Array, dtype: torch.dtype) -> Tensor:
+    """Filled a chunk at a time, so that the whole is never held in any other type."""
+    whole = torch.empty((len(rows), function(rows[:1]).shape[1]), dtype=dtype, device=device())
+    for start in range(0, len(rows), CHUNK_ROWS):
+        whole[start : start + CHUNK_ROWS] = tensor(function(rows[start : start + CHUNK_ROWS]))
+    return whole
+
+
 def indices(values: Array) -> Tensor:
     return tensor(values, torch.int64)
 
@@ -65,7 +73,8 @@ class TorchLayers(Layers):
         return torch.cat(list(parts), 1)
 
     def take(self, x: Tensor, columns: Array) -> Tensor:
-        return x.index_select(1, indices(columns))
+        # PyTorch has a quick way for single precision only.
+        return x.float().index_select(1, indices(columns)).to(x.dtype)
 
 
 def huber(estimates: Tensor, labels: Tensor) -> Tensor:
