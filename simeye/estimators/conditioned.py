@@ -173,10 +173,8 @@ class Conditioned(PixelRegressor):
     def restore(cls, state: State) -> Self:
         self = cls(Convolutional.restore(unprefixed("encoder", state)))
         self._usual = UsualLook(**unprefixed("usual", state))
-        self._whitening, self.appearance = (
-            Whitening.restore(state, "whitening"),
-            state["appearance"],
-        )
+        self._whitening = Whitening.restore(state, "whitening")
+        self.appearance = state["appearance"]
         self.weights = self._sketch(stream(0)).saved_weights(state)
         return self
 

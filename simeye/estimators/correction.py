@@ -37,6 +37,15 @@ class Prior:
     shrinkage: float  # the share of what one wearing shows that holds for the next
     recentring: float  # the share of one target's miss that holds for the rest of its wearing
 
+    def after(self, wearings: int) -> Self:
+        """For someone calibrated in this many wearings.
+
+        After one, a recentring takes out that wearing's slip as well as the new one's. More
+        wearings average the first away, which leaves it less to find.
+        """
+        found = self.recentring * (1 + 1 / wearings) / 2
+        return replace(self, recentring=found / (found + 1 - self.recentring))
+
     def terms(self, estimates: Array) -> Array:
         """(n, terms) of estimates (n, 2), in the NumPy that ONNX export can trace."""
         place = (estimates - np.array([self.centre_x, self.centre_y])) / self.spread

@@ -179,17 +179,18 @@ class PopulationModel(Wrapper):
 
     def _corrected(self, person: Dataset) -> Adapted:
         inner = self.inner.given(person) if isinstance(self.inner, Conditioned) else self.inner
-        return self._uncorrected(inner).fit(person, person.session)
+        return self._uncorrected(inner, person).fit(person, person.session)
 
     def _refitted(self, person: Dataset) -> Adapted:
         """The population's network trained further, or any other estimator from scratch."""
         inner = self.inner
         fresh = inner.given(person) if isinstance(inner, Conditioned) else self.kind(self.seed)
-        return self._uncorrected(fresh.fit(person, _groups(person, fixations(person))))
+        return self._uncorrected(fresh.fit(person, _groups(person, fixations(person))), person)
 
-    def _uncorrected(self, inner: Estimator) -> Adapted:
+    def _uncorrected(self, inner: Estimator, person: Dataset) -> Adapted:
         outputs = 2 + 2 * EMBEDDING * isinstance(inner, Conditioned)
-        return Adapted(inner, Correction.none(self.prior, outputs))
+        prior = self.prior.after(len(np.unique(person.session)))
+        return Adapted(inner, Correction.none(prior, outputs))
 
     def _refit_wins(self, person: Dataset, targets: list[Array]) -> bool:
         """Judged on wearings that neither saw or, if there is only one, on such targets."""
