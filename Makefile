@@ -16,7 +16,7 @@ lint: .venv/ready
 	$(BIN)/lint-imports
 
 # `make bench ONLY=rendering` runs one of them.
-ONLY ?= rendering agreement training detection unityeyes captures flashes prediction tablet validation \
+ONLY ?= rendering agreement training calibration detection unityeyes captures flashes prediction tablet validation \
   study pipeline driver commands dashboard intervals search real_captures faults
 bench: .venv/ready
 	for name in $(ONLY); do OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python benchmarks/$$name.py || exit 1; done

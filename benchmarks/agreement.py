@@ -36,7 +36,10 @@ def main() -> None:
         "0.5",
     )
     show("5x5 correlation without the mean image, worst", f"{min(correlations):.4f}", "0.95")
-    errors = [evaluate("one-below", renderer=name, subjects=4).error.mean for name in RENDERERS]
+    errors = [
+        evaluate("one-below", renderer=name, subjects=4, calibration="from-scratch").error.mean
+        for name in RENDERERS
+    ]
     show("error of one-below (deg)", "{:.2f}, {:.2f}".format(*errors), "within 15%")
 
 

@@ -38,15 +38,15 @@ def main() -> None:
     seconds = wall(lambda: subprocess.run(words, capture_output=True, check=True))
     show("--help", f"{seconds:.2f}", "0.3")
     simeye.evaluate("one-below", subjects=1)
-    show("evaluate one-below", both("evaluate", "one-below"), "5")
+    show("evaluate one-below, with its model cached", both("evaluate", "one-below"), "5")
     with tempfile.TemporaryDirectory() as scratch:
         folders = (Path(scratch, str(number)) for number in count())
         for frames in (600, 6000):
             take, model = next(folders), next(folders)
             capture = f"{take}-b"
             for label, work in {
-                "evaluate, 4 wearers": lambda n=frames: both(
-                    "evaluate", "three-around", subjects=4, frames=n
+                "evaluate from scratch, 4 wearers": lambda n=frames: both(
+                    "evaluate", "three-around", subjects=4, frames=n, calibration="from-scratch"
                 ),
                 "render at 64x64": lambda n=frames, out=take: both(
                     "render", "one-below", out=out, frames=n, **RENDERED

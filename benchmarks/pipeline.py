@@ -24,7 +24,7 @@ def stages_of(layout: Layout, study: Study) -> list[float]:
     """CPU-seconds per wearer: plain rendering and training; simeye's rendering, network and screening."""
     frames = study.protocol.screening_frames
     simulator = Simulator(
-        study.conditions, Protocol(frames=frames), SCREENING, study.protocol.wearers
+        study.conditions, Protocol(frames=frames), SCREENING, study.protocol.screening_wearers
     )
     rig, states = assemble(layout), simulator.wearing(0, GLASSES)[1][:VIEWS_TIMED]
     left = [camera for camera in rig.cameras if camera.side > 0]
@@ -50,7 +50,7 @@ def main() -> None:
         View.of(assemble(layouts[0]), assemble(layouts[0]).cameras[0]),
         Simulator(study.conditions, Protocol(), SCREENING, 1).wearing(0, GLASSES)[1][:2],
     )
-    loop, recipe, tracer, network, ridge = study.protocol.wearers * np.mean(
+    loop, recipe, tracer, network, ridge = study.protocol.screening_wearers * np.mean(
         [stages_of(x, study) for x in layouts], axis=0
     )
     show("rendering", f"{loop:.1f} to {tracer:.2f} ({loop / tracer:.0f}x)")

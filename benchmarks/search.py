@@ -27,8 +27,9 @@ from simeye.sources.simulator import CHOOSING, REPORTING, SCREENING
 
 SEEDS, FRONT_SIZE, CONTENDERS = (0, 1, 2), 14, 6
 RUNS = (("auto", 100), ("auto", 200), ("random", 400))
+FROM_SCRATCH = {"calibration": "from-scratch"}  # as the paper trains, and quick enough for hundreds
 # Screening and the fresh measurement are both short, and the same for both samplers.
-SHORT = {"estimator": "kernel-ridge", "protocol": {"wearers": 2, "frames": 600}}
+SHORT = {"estimator": "kernel-ridge", "protocol": {"wearers": 2, "frames": 600} | FROM_SCRATCH}
 WORST_DEG, MOST_CAMERAS, MOST_PIXELS = 10.0, 4, 2000  # the hypervolume's far corner
 FIELDS_DEG = (25, 32, 40, 48, 56, 64)
 
@@ -104,7 +105,8 @@ def paper(folder: Path) -> None:
         "sensors": published.cameras[0].sensor, "gaze_origin_mm": published.gaze_origin_mm,
     }  # fmt: skip
     study = Study.parse(
-        {"space": space, "seed": 1, "search": {"screening": "network"}}, "benchmark"
+        {"space": space, "seed": 1, "search": {"screening": "network"}, "protocol": FROM_SCRATCH},
+        "benchmark",
     )
     stages = Stages.of(study)
     baseline = tuned(published, stages)

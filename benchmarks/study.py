@@ -1,6 +1,7 @@
 """The quickstart study from the command line: its wall time and its largest process."""
 
 import contextlib
+import os
 import subprocess
 import sys
 import tempfile
@@ -14,7 +15,7 @@ from simeye import read_summary
 
 def timed(workers: int) -> float:
     print(f"simeye run quickstart --workers {workers}")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as cache:
         command = [
             sys.executable,
             "-m",
@@ -26,14 +27,17 @@ def timed(workers: int) -> float:
             f"--workers={workers}",
         ]
         start, largest = time.perf_counter(), 0
-        process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        cold = os.environ | {"SIMEYE_CACHE": cache}
+        process = psutil.Popen(
+            command, env=cold, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
         while process.poll() is None:
             with contextlib.suppress(psutil.Error):
                 family = (process, *process.children(recursive=True))
                 largest = max(largest, *(member.memory_info().rss for member in family))
             time.sleep(0.25)
         seconds = time.perf_counter() - start
-        show("wall time (s)", f"{seconds:.0f}", "about 180")
+        show("wall time (s)", f"{seconds:.0f}", "300")
         show("largest process (GB)", f"{largest / 1e9:.2f}", "2")
         for design in read_summary(folder).front:
             show(

@@ -23,11 +23,11 @@ from threadpoolctl import threadpool_limits
 
 from simeye import Layout, Sensor
 from simeye.arrays import Array
+from simeye.dataset import calibration
 from simeye.dataset.dataset import Dataset, Shows, groups_of
 from simeye.estimators import estimator_class
 from simeye.estimators.tablet.features import MultilevelHog
 from simeye.estimators.tablet.front import Find, remembered
-from simeye.estimators.tablet.screen import calibration_frames
 from simeye.estimators.tablet.tracker import Tracker
 from simeye.evaluation.scoring import score
 from simeye.eye_finding import cascades, eyes
@@ -114,7 +114,8 @@ def accuracy(data: Dataset, published: Array) -> None:
     for count in (1, 5, 9):
         seen = np.zeros(len(same), bool)
         for rows in groups_of(same.subject):
-            seen[rows] = calibration_frames(same.select(rows), count)[1]
+            person = same.select(rows)
+            seen[rows] = ~calibration.for_testing(person, calibration.looks(person, count)).usable
         measure("", same, f"screen-{count}", "subject")
         measure(" (the same)", replace(same, train_only=seen), "screen", "subject")
 

@@ -47,7 +47,13 @@ def main() -> None:
 
     print("Screening against the network, on 30 random buildable layouts and different wearers")
     study = Study.parse(
-        {"estimator": "network", "seed": 7, "search": {"sampler": "random"}}, "benchmark"
+        {
+            "estimator": "network",
+            "seed": 7,
+            "search": {"sampler": "random"},
+            "protocol": {"calibration": "from-scratch"},
+        },
+        "benchmark",
     )
     stages, proposer = Stages.of(study), Sampled(study, None)
     layouts = (proposer.ask(number, None)[1] for number in range(100))

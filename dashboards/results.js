@@ -44,7 +44,7 @@ export function showQuick(answer, before) {
   fill("quick",
     element("p", { class: "result", title: answer.protocol }, flag(answer), element("b", { class: "big rough" }, `${fixed(mean)} ${unit}`), was),
     answer.notes.map((note) => hint(note)),
-    hint(`Kernel ridge on ${answer.wearers} wearers. For comparing edits; confirm before you quote it.`));
+    hint(`Kernel ridge from scratch, on ${answer.wearers} wearers. For comparing edits; confirm before you quote it.`));
 }
 
 export function showConfirmed(answer) {
@@ -54,7 +54,7 @@ export function showConfirmed(answer) {
     answer.flags && faults(answer.warnings.slice(0, MOST_LISTED)),
     element("p", { class: "result" }, element("b", { class: "big" }, `${fixed(score.mean)} ${score.unit}`),
       flag(answer) ?? element("span", { class: "badge sure" }, "Confirmed")),
-    hint(`${interval(score)}, over ${answer.wearers} other wearers.`),
+    hint(`${interval(score)}, over ${answer.wearers} other wearers who each calibrate on nine points.`),
     element("details", {}, element("summary", {}, "Protocol"),
       `${answer.protocol} Median ${fixed(score.median)}, 95th percentile ${fixed(score.p95)}; `,
       `always answering the mean would give ${fixed(answer.chance)}.`));

@@ -14,6 +14,15 @@ def singles(values: ArrayLike) -> Array:
     return np.ascontiguousarray(values, dtype=np.float32)
 
 
+def far_apart(places: Array, count: int) -> list[int]:
+    """Rows of `places`: the most central, and then each time the farthest from those before."""
+    chosen = [int(np.linalg.norm(places - places.mean(axis=0), axis=1).argmin())]
+    while len(chosen) < count:
+        apart = np.linalg.norm(places[:, None] - places[chosen], axis=2).min(axis=1)
+        chosen.append(int(apart.argmax()))
+    return chosen
+
+
 def stream(seed: int, *path: int | str) -> np.random.Generator:
     """An independent generator for one named purpose, such as ``stream(seed, "wearer", 3)``."""
     key = [zlib.crc32(part.encode()) if isinstance(part, str) else int(part) for part in path]

@@ -77,7 +77,7 @@ def _compared(scored: dict[str, Evaluation], seed: int) -> Comparison:
         Pairing(name, earlier, _difference(scored[name], scored[earlier]))
         for earlier, name in combinations(names, 2)
     )
-    notes = []
+    notes = [f"{name}: {note}" for name, one in scored.items() for note in one.data_notes]
     if len({(one.protocol.test_frames, one.protocol.units) for one in scored.values()}) > 1:
         notes.append(
             "the layouts left out different frames, and each error is over those that it kept: "

@@ -12,24 +12,29 @@ from simeye.api.options import (
     Options,
     PopulationLike,
     ProtocolLike,
+    refuse_beside_model,
+    refuse_simulating,
 )
 from simeye.dataset.dataset import ESTIMATES, Dataset
 from simeye.design import cost
+from simeye.design.calibration import NO_CALIBRATION
 from simeye.design.conditions import MIN_SCORED_FRAMES
-from simeye.design.layout import Layout
+from simeye.design.layout import Camera, Layout
 from simeye.design.rig import assemble
 from simeye.errors import InputError
 from simeye.estimators import estimator_class, resolved
 from simeye.evaluation import buildability
 from simeye.evaluation.cluster import cores
+from simeye.evaluation.evidence import Evidence
 from simeye.evaluation.forecast import Forecast
 from simeye.evaluation.intervals import Error
-from simeye.evaluation.scoring import Evidence, Frames, score
+from simeye.evaluation.scoring import Frames, Score, score
+from simeye.evaluation.simulated import simulated_score
+from simeye.evaluation.tested import Pretrained
 from simeye.evaluation.warnings import warnings
+from simeye.hardware.model.saved import Model
 from simeye.printable import Printable
 from simeye.sources.recording import Recording
-
-SIMULATING = ("conditions", "population", "protocol", "renderer", "subjects", "frames")
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,9 @@ class Evaluation(Printable):
     problems: tuple[str, ...]
     notes: tuple[str, ...]
     frames: Frames | None = field(repr=False, compare=False)
+    data_notes: tuple[str, ...] = field(
+        default=(), repr=False
+    )  # those notes that are of the frames
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -73,6 +81,9 @@ def evaluate(
     conditions: ConditionsLike | None = None,
     population: PopulationLike | None = None,
     protocol: ProtocolLike | None = None,
+    calibration: str | None = None,
+    people: int | None = None,
+    model: str | Path | Model | None = None,
     renderer: str | None = None,
     subjects: int | None = None,
     frames: int | None = None,
@@ -86,11 +97,13 @@ def evaluate(
     """Score a layout in simulation or, given `capture`, on a recording.
 
     With a capture and no layout, every camera is used whole, at 5x5 unless `resolution` is given.
+    `calibration` is 9-point in simulation and with a saved `model`, and otherwise from-scratch.
     `cropped` says that a front camera's images are already eyes.
     `workers` is the number of threads, and does not change the result.
     """
     job = Job.of(
         layout, capture=capture, cropped=cropped, conditions=conditions, population=population,
+        calibration=calibration, people=people, model=model,
         protocol=protocol, renderer=renderer, subjects=subjects, frames=frames,
         resolution=resolution, estimator=estimator, split=split, seed=seed, workers=workers,
     )  # fmt: skip
@@ -106,6 +119,8 @@ class Job:
     capture: str | None = None
     recorded: Dataset | None = None
     prepared: bool = False  # whether the estimator has already been over the recorded frames
+    model: Pretrained | None = None
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -113,10 +128,13 @@ class Job:
         layout: LayoutLike | None,
         capture: str | Path | None = None,
         cropped: bool = False,
+        model: str | Path | Model | None = None,
         **given: Any,
     ) -> Self:
         options = Options.of(**given)
         if capture is None:
+            if model is not None:
+                raise InputError("--model is scored on a recording, so give --capture.")
             if layout is None:
                 raise InputError("Give a layout to simulate, or --capture with a recording.")
             design, simulator = options.layout(layout), options.simulator()
@@ -126,14 +144,39 @@ class Job:
             replace(simulator, wearers=1).dataset(design).require_room(design.name)
             Forecast.of_score(simulator, design, options.estimator).announce(design.name)
             return cls(design, options)
-        for name in (name for name in SIMULATING if given.get(name) is not None):
-            raise InputError(f"--{name} sets up a simulation, and does not apply to --capture.")
+        refuse_simulating(given)
+        if model is not None:
+            refuse_beside_model(
+                layout=layout, resolution=options.resolution, estimator=given.get("estimator")
+            )
+            return cls._of_model(model, str(capture), cropped, options)
+        options = options.changed(protocol=options.settled(on_capture=True))
         recording = Recording.open(capture, cropped)
         options = options.changed(estimator=resolved(options.estimator, recording.data))
         every_pixel = estimator_class(options.estimator).full_resolution
         chosen = None if layout is None else Layout.load(layout)
         design, data = recording.through(chosen, options.resolution, every_pixel)
         return cls(design, options, str(capture), data)
+
+    @classmethod
+    def _of_model(
+        cls, model: str | Path | Model, capture: str, cropped: bool, options: Options
+    ) -> Self:
+        saved = model if isinstance(model, Model) else Model.load(model)
+        is_personal = saved.header.personalised_for is not None and not options.calibration
+        by = NO_CALIBRATION if is_personal else options.with_model()
+        recording = Recording.open(capture, cropped or saved.header.cropped)
+        try:
+            pretrained, (saved, data) = saved.pretrained(by), saved.on(recording)
+        except InputError as error:
+            raise InputError(f"{capture}: {error}") from None
+        cameras = [Camera(name=i.name, resolution_px=i.resolution_px) for i in saved.header.inputs]
+        options = options.changed(
+            estimator=saved.header.estimator, protocol=options.protocol.changed(calibration=by)
+        )
+        name = "a saved model" if isinstance(model, Model) else Path(model).name
+        design = Layout(name=name, cameras=tuple(cameras))
+        return cls(design, options, capture, data, model=pretrained, notes=saved.cautions(data))
 
     def portable(self) -> Self:
         """With a capture's frames read, for a worker that has no such folder."""
@@ -142,26 +185,37 @@ class Job:
         data = estimator_class(self.options.estimator).prepare(self.recorded)
         return replace(self, recorded=data, prepared=True)
 
+    def _score(self, threads: int, progress: Callable[[int, int], None]) -> Score:
+        options = self.options
+        if self.recorded is None:
+            return simulated_score(
+                options.simulator(), self.layout, options.estimator, threads, progress=progress
+            )
+        return score(
+            self.recorded, options.estimator, options.split, options.seed, threads,
+            prepared=self.prepared, calibrated_by=options.protocol.calibrated_by, model=self.model,
+            progress=progress,
+        )  # fmt: skip
+
     def evaluation(
         self, threads: int = 1, progress: Callable[[int, int], None] = lambda done, total: None
     ) -> Evaluation:
         design, options = self.layout, self.options
-        if self.recorded is None:
-            rig, data = assemble(design), options.simulator().dataset(design)
-            spent, source = cost.cost(rig), f"simulation ({options.conditions.name})"
-            problems = tuple(problem.message for problem in buildability.problems(rig))
-            readouts = (f"{camera.name}: {cost.readout(camera)}" for camera in rig.cameras)
-            notes = (*readouts, *data.problems, *buildability.notes(rig))
-        else:
-            data, spent, source = self.recorded, cost.count(design), str(self.capture)
-            problems, notes = (), capture_notes(data)
         try:
-            result = score(
-                data, options.estimator, options.split, options.seed, threads,
-                prepared=self.prepared, progress=progress,
-            )  # fmt: skip
+            result = self._score(threads, progress)
         except InputError as error:
             raise InputError(f"{self.capture or design.name}: {error}") from None
+        if self.recorded is None:
+            rig, data = assemble(design), options.simulator().dataset(design)
+            spent, source = cost.cost(rig), f"simulation ({options.simulator().described})"
+            problems = tuple(problem.message for problem in buildability.problems(rig))
+            readouts = (f"{camera.name}: {cost.readout(camera)}" for camera in rig.cameras)
+            of_data = data.problems
+            notes = (*readouts, *of_data, *buildability.notes(rig))
+        else:
+            spent, source = cost.count(design), str(self.capture)
+            notes = of_data = (*self.notes, *capture_notes(self.recorded))
+            problems = ()
         return Evaluation(
             layout=design.name,
             source=source,
@@ -173,5 +227,6 @@ class Job:
             problems=problems,
             notes=notes,
             frames=result.frames,
+            data_notes=of_data,
             **{name: value for name, value in vars(spent).items() if name != "own"},
         )

@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapValidator
 
 from simeye import formats
+from simeye.design.calibration import FROM_SCRATCH, USUAL_CALIBRATION, Calibration
 from simeye.design.conditions import (
     Conditions,
     ConditionsReference,
@@ -21,11 +22,15 @@ from simeye.design.files import Record, read_toml
 from simeye.design.layout import Layout
 from simeye.design.population import Population, PopulationReference
 from simeye.design.sensor import Side
+from simeye.design.study import Study
+from simeye.errors import InputError
 from simeye.estimators.own import OwnEstimator
 from simeye.evaluation.identity import code_identity
 from simeye.eye.wearers import ADULTS
 from simeye.sources.simulator import REPORTING, Simulator
 
+SIMULATING = ("conditions", "population", "protocol", "people", "renderer", "subjects", "frames")
+SEARCH_ONLY = ("wearers", "choosing_wearers", "screening_frames")
 LayoutLike: TypeAlias = str | Path | Layout
 EstimatorLike: TypeAlias = str | Callable[..., Any] | Any  # or a scikit-learn regressor
 ProtocolLike: TypeAlias = str | Path | Protocol | dict[str, Any] | Sequence[str]
@@ -48,16 +53,31 @@ def _protocol(value: Any) -> Any:
                 key.lower(): own
                 for key, own in formats.DESIGN.current(read_toml(Path(item)), item).items()
             }
-            table |= keys.get("protocol", keys)
+            if not keys:
+                raise ValueError(f"{item} is empty")
+            is_study = keys.keys() & Study.model_fields.keys()
+            table |= keys.get("protocol", {}) if is_study else keys
             continue
         key, equals, text = (part.strip() for part in str(item).partition("="))
         if not equals:
             raise ValueError(f"'{item}' is neither a file nor a setting such as wearings=[4,8]")
+        if key.lower() in SEARCH_ONLY:
+            raise ValueError(f"{key} is for a study's search. --subjects sets the wearers here")
         try:
             table[key] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
             table[key] = text  # a word without its quotes
     return table
+
+
+def refuse_simulating(given: Mapping[str, Any]) -> None:
+    for name in (name for name in SIMULATING if given.get(name) is not None):
+        raise InputError(f"--{name} sets up a simulation, and does not apply to --capture.")
+
+
+def refuse_beside_model(**given: Any) -> None:
+    for name in (name for name, value in given.items() if value is not None):
+        raise InputError(f"--model has its own {name}, so give no other.")
 
 
 class Options(Record):
@@ -66,6 +86,8 @@ class Options(Record):
     renderer: RendererName = "raytrace"
     estimator: Annotated[EstimatorName, WrapValidator(_own_or_named)] = "auto"
     protocol: Annotated[Protocol, BeforeValidator(_protocol)] = Field(default_factory=Protocol)
+    calibration: Calibration | None = None  # this and the next two replace the protocol's own
+    people: int | None = None
     split: SplitName | None = None
     subjects: Wearers | None = None  # the protocol's reporting wearers by default
     frames: int | None = None
@@ -76,7 +98,30 @@ class Options(Record):
     @classmethod
     def of(cls, **given: Any) -> "Options":
         options = cls.parse({k: value for k, value in given.items() if value is not None}, "option")
-        return options.changed(split=options.split or options.protocol.split)
+        protocol = options.protocol.changed(
+            calibration=options.calibration, people=options.people, split=options.split
+        )
+        return options.changed(protocol=protocol, split=protocol.split)
+
+    def settled(self, on_capture: bool = False) -> Protocol:
+        """With its calibration named. On a capture the default is from scratch."""
+        try:
+            protocol = self.protocol.settled(self.estimator, on_capture)
+            if not on_capture:
+                protocol.require_simulable()
+        except ValueError as error:
+            raise InputError(f"option: {error}.") from None
+        if self.people is not None and protocol.points is None:
+            raise InputError("--people sizes a population model, and from-scratch has none.")
+        return protocol
+
+    def with_model(self) -> str:
+        """The calibration of a saved model on a capture."""
+        if self.calibration == FROM_SCRATCH:
+            raise InputError(
+                "from-scratch uses no saved model. Leave out --model or --calibration."
+            )
+        return self.calibration or USUAL_CALIBRATION
 
     def identity(self) -> object:
         """Of all that decides a result."""
@@ -88,7 +133,9 @@ class Options(Record):
 
     def simulator(self) -> Simulator:
         """On a study's reporting wearers, so that the same seed gives the front's own figure."""
-        protocol = self.protocol.changed(frames=self.frames)
+        return self.simulator_of(self.settled().changed(frames=self.frames))
+
+    def simulator_of(self, protocol: Protocol) -> Simulator:
         return Simulator(
             self.conditions,
             protocol,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import tomli_w
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from simeye import loopback, storage
 from simeye.arrays import stream
@@ -39,7 +39,7 @@ class Recorded(Printable):
 
 
 class _Request(Record):
-    protocol: AnyCase[Literal["lab", "quick", "marker"]]
+    protocol: AnyCase[Literal["lab", "quick", "9-point", "marker"]]
     cameras: tuple[str, ...]
     targets_only: bool
     screen_mm: tuple[float, float] | None
@@ -49,6 +49,11 @@ class _Request(Record):
     wearings: int = Field(ge=1, le=50)
     subject: Name
     seed: int = Field(ge=0, lt=2**63)
+
+    @field_validator("protocol", mode="before")
+    @classmethod
+    def _in_figures(cls, name: Any) -> Any:
+        return re.sub("(?i)^nine", "9", str(name))
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -114,7 +119,7 @@ def record(
     on_ready: Callable[[str], object] = loopback.open_in_browser,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Recorded:
-    """Show a protocol (lab, quick or marker) in a browser, and write a capture as it goes.
+    """Show a protocol (lab, quick, 9-point or marker) in a browser, and write a capture as it goes.
 
     `cameras` maps names to OpenCV's numbers or to video files. `on_ready` gets the page's address,
     which holds a secret: do not pass it on a command line.

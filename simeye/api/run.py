@@ -52,6 +52,8 @@ def run(
     sampler: BaseSampler | None = None,
     cost: Callable[[Layout], float] | None = None,
     constraint: Callable[[Layout], bool | float] | None = None,
+    calibration: str | None = None,
+    people: int | None = None,
     subjects: int | None = None,
     frames: int | None = None,
     split: str | None = None,
@@ -82,8 +84,14 @@ def run(
             trials=trials,
             objectives=cost and tuple(dict.fromkeys((OWN_COST, *study.search.objectives))),
         ),
-        protocol=study.protocol.changed(wearers=subjects, frames=frames, split=split),
+        protocol=study.protocol.changed(
+            wearers=subjects, frames=frames, split=split, calibration=calibration, people=people
+        ),
     )
+    if people is not None and (study.source.path or study.settled.points is None):
+        raise InputError(
+            f"{study.name}: --people sizes a simulated population model, and this has none."
+        )
     code = vars(own) | {"estimator": regressor}
     # The folder's study file keeps the named estimator, since a file never names code.
     running = study.model_copy(update={"estimator": regressor}) if regressor else study

@@ -16,12 +16,12 @@ from simeye.api.options import (
     ProtocolLike,
 )
 from simeye.dashboard.stress_report import stress_report
+from simeye.design.calibration import EVERY_FRAME
 from simeye.errors import InputError
 from simeye.evaluation import buildability
 from simeye.evaluation.cluster import start_workers
-from simeye.evaluation.forecast import Forecast
 from simeye.evaluation.identity import layout_identity
-from simeye.evaluation.stress import Stress, stressed, tasks
+from simeye.evaluation.stress import Stress, forecast, stressed, tasks
 from simeye.evaluation.stress_cases import Outcome
 from simeye.results.folder import REPORT_FILE
 from simeye.results.journal import journal
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from distributed import Client
 
 STRESS_FILE = "stress.json"
-SCORES = 18  # of one layout take about as long as its stress test
 MIN_FRAMES = 240  # so that the smallest calibration still has ten frames
 
 
@@ -42,6 +41,8 @@ def stress(
     conditions: ConditionsLike | None = None,
     population: PopulationLike | None = None,
     protocol: ProtocolLike | None = None,
+    calibration: str | None = None,
+    people: int | None = None,
     renderer: str | None = None,
     subjects: int | None = None,
     frames: int | None = None,
@@ -59,6 +60,7 @@ def stress(
     """
     options = Options.of(
         conditions=conditions, population=population, protocol=protocol,
+        calibration=calibration, people=people,
         renderer=renderer, subjects=subjects, frames=frames,
         resolution=resolution, estimator=estimator, seed=seed, workers=workers,
     )  # fmt: skip
@@ -67,19 +69,25 @@ def stress(
     simulator = options.simulator()
     if simulator.frames < MIN_FRAMES:
         raise InputError(f"--frames: stress thins the calibration, so give at least {MIN_FRAMES}.")
+    if simulator.protocol.points == EVERY_FRAME:
+        raise InputError("--calibration: stress takes none, N-point or from-scratch.")
+    if simulator.protocol.split not in (None, "session"):
+        raise InputError("--protocol: stress tests on other wearings, so it takes no other split.")
     design = options.layout(layout)
     rig = buildability.refuse_nonsense(design)
-    Forecast.of_score(simulator, design, options.estimator).times(SCORES).announce(design.name)
+    forecast(simulator, design, options.estimator).announce(design.name)
+    total = tasks(simulator, design)
     with journal(out, Outcome, layout_identity(design), options.identity()) as kept:
         with start_workers(options.workers, scheduler) as pool:
-            runner = kept.runner(pool, lambda done: progress(done, tasks(simulator)))
+            runner = kept.runner(pool, lambda done: progress(done, total))
             try:
                 result = stressed(simulator, design, options.estimator, max_error, runner)
             except InputError as error:
                 raise InputError(f"{design.name}: {error}") from None
         problems = tuple(problem.message for problem in buildability.problems(rig))
+        lost = simulator.dataset(design).problems
         notes = ("the limit is half as much again as the design's error; --max-error sets it",)
-        result = replace(result, problems=problems, notes=notes * (max_error is None))
+        result = replace(result, problems=problems, notes=(*lost, *notes * (max_error is None)))
         kept.finish(
             lambda: {REPORT_FILE: stress_report(result), STRESS_FILE: formats.as_text(result)}
         )

@@ -3,55 +3,70 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from simeye import storage
-from simeye.api.options import LayoutLike, Options
-from simeye.arrays import Array
-from simeye.dataset import splits
-from simeye.dataset.dataset import ESTIMATES, Dataset
-from simeye.design.estimators import calibration_targets
-from simeye.design.files import suggestion
+from simeye.api import model_makers
+from simeye.api.options import (
+    ConditionsLike,
+    LayoutLike,
+    Options,
+    PopulationLike,
+    ProtocolLike,
+    refuse_beside_model,
+    refuse_simulating,
+)
 from simeye.design.layout import Layout
 from simeye.errors import InputError
-from simeye.estimators import estimator_class, resolved
-from simeye.estimators.base import PixelRegressor
-from simeye.evaluation.cluster import cores
+from simeye.estimators import estimator_class
+from simeye.estimators.base import PixelRegressor, Progress, unreported
+from simeye.evaluation.evidence import Evidence
 from simeye.evaluation.intervals import Error
-from simeye.evaluation.scoring import Evidence, score
-from simeye.evaluation.warnings import flags, warnings
-from simeye.hardware.model.inputs import Input
-from simeye.hardware.model.saved import Header, Model
+from simeye.evaluation.warnings import warnings
+from simeye.hardware.model.saved import Model
 from simeye.printable import Printable
 from simeye.sources.recording import Recording
 
 
 @dataclass(frozen=True)
 class Training(Printable):
-    """`error` is of models trained in the same way on part of the frames; the saved one has all."""
+    """`error` is on frames that a model made in the same way had not seen.
+
+    It is None, with what goes with it, where a calibration left nothing to test on.
+    """
 
     file: str
     onnx: str | None
     estimator: str
     cameras: list[str]
-    frames: int
-    error: Error
-    chance: Error
-    split: str
-    protocol: Evidence
+    frames: int | None  # of the capture, that it was trained or calibrated on
+    people: int | None  # in a population model
+    multiply_adds: int | None  # for one frame, after pooling
+    bytes: int | None  # of the weights that one frame reads, unquantised
+    error: Error | None
+    chance: Error | None
+    split: str | None
+    protocol: Evidence | None
+    problems: tuple[str, ...]  # why the layout cannot be built
     notes: tuple[str, ...]
     model: Model = field(repr=False, compare=False)
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return warnings((), self.error.mean, self.chance.mean)
+        if self.error is None or self.chance is None:
+            return ()
+        return warnings(self.problems, self.error.mean, self.chance.mean)
 
 
 def train(
     layout: LayoutLike | None = None,
     *,
-    capture: str | Path,
     out: str | Path,
+    capture: str | Path | None = None,
+    model: str | Path | Model | None = None,
+    calibration: str | None = None,
+    people: int | None = None,
+    conditions: ConditionsLike | None = None,
+    population: PopulationLike | None = None,
+    protocol: ProtocolLike | None = None,
     onnx: str | Path | None = None,
     cropped: bool = False,
     subject: str | None = None,
@@ -61,82 +76,67 @@ def train(
     split: str | None = None,
     seed: int = 0,
     workers: int | None = None,
+    progress: Progress = unreported,
 ) -> Training:
-    """Fit one person's model to a capture and save it, with an ONNX copy if `onnx` names a file.
+    """Save a model, with an ONNX copy if `onnx` names a file.
 
-    `all_subjects` fits one model to everyone, and tests it on people that it has not seen.
+    A layout alone gives a population model, trained in simulation. A capture gives one person's
+    model: from scratch, or by personalising `model`. `all_subjects` fits one model to everyone in
+    it, which is a population model if a `calibration` is named.
     """
+    simulating = {
+        "conditions": conditions, "population": population, "protocol": protocol, "people": people,
+    }  # fmt: skip
     options = Options.of(
-        resolution=resolution, estimator=estimator, split=split, seed=seed, workers=workers
-    )
-    if calibration_targets(options.estimator):
-        raise InputError(
-            f"{options.estimator} reads labels as it predicts, so it is only for evaluation. "
-            "Train --estimator screen on that person's frames."
-        )
-    recording = Recording.open(capture, cropped)
-    options = options.changed(estimator=resolved(options.estimator, recording.data))
-    kind, given = (
-        estimator_class(options.estimator),
-        None if layout is None else Layout.load(layout),
-    )
+        calibration=calibration, resolution=resolution, estimator=estimator, split=split,
+        seed=seed, workers=workers, **simulating,
+    )  # fmt: skip
+    if not isinstance(estimator, str | None):
+        raise InputError("A file never holds code, so only a named estimator can be saved.")
     _check_outputs(Path(out), None if onnx is None else Path(onnx), options.estimator)
-    whole = recording.through(given, options.resolution, kind.full_resolution)[1]
-    try:
-        data = whole.select(_rows(whole, subject, all_subjects))
-        row = int(whole.usable.argmax())
-        names = [name for stack in whole.stacks or [tuple(whole.images)] for name in stack]
-        inputs = tuple(Input.of(name, whole.images[name], row) for name in names)
-        for each in (each for each in inputs if each.native_px == (1, 1)):
+    if capture is None:
+        if layout is None or model is not None or subject or all_subjects or cropped:
             raise InputError(
-                f"The signal '{each.name}' is scaled by this capture's own range, so a model of it "
-                "would be wrong on any other. Leave it out of the layout."
+                "Give a layout alone, to train in simulation, or --capture with a recording."
             )
-        people = np.unique(data.subject[data.usable]).tolist()
-        if len(people) > 1 and options.split not in (None, "subject"):
-            raise InputError("One model of several people is tested by --split subject.")
-        how = "subject" if len(people) > 1 else options.split
-        tested = score(data, options.estimator, how, options.seed, options.workers or cores())
-        data = kind.prepare(data.select(data.usable))
-        data = data.select(data.usable)
-        fitted = kind(options.seed).fit(data, splits.groups(data, tested.evidence.split))
-        caution = flags((), tested.error.mean, tested.chance.mean)
-        header = Header(
-            estimator=fitted.name,
-            unit=data.unit,
-            cropped=cropped,
-            inputs=inputs,
-            subjects=tuple(map(str, people)),
-            error=f"{caution}: {tested.error}" if caution else str(tested.error),
-            protocol=str(tested.evidence),
-        )
-        model = Model.of(header, fitted, data)
-    except InputError as error:
-        raise InputError(f"{capture}: {error}") from None
+        made = model_makers.simulated(options.layout(layout), options, progress)
+    else:
+        refuse_simulating(simulating)
+        if model is not None:
+            refuse_beside_model(layout=layout, resolution=resolution, estimator=estimator)
+        saved = Model.load(model) if isinstance(model, str | Path) else model
+        given, whose = layout and Layout.load(layout), model_makers.Whose(subject, all_subjects)
+        recording = Recording.open(capture, cropped or bool(saved and saved.header.cropped))
+        try:
+            made = (
+                model_makers.personalised(recording, saved, whose, options)
+                if saved
+                else model_makers.from_capture(recording, given or None, whose, cropped, options)
+            )
+        except InputError as error:
+            raise InputError(f"{capture}: {error}") from None
+    result, tested = made.model, made.tested
+    _require_exportable(onnx, result.estimator.name, result.estimator.formula is not None)
     with storage.whole(Path(out)) as draft:
-        storage.fill(draft, model.file_content())
+        storage.fill(draft, result.file_content())
         if onnx is not None:
-            storage.create(Path(onnx), model.onnx())
-    cautions = {
-        "The error does not show what happens when the device is taken off and put on again.": (
-            tested.evidence.split not in ("session", "subject")
-        ),
-        "The labels are the device's own estimates, so the error is the distance from those.": (
-            data.label_source == ESTIMATES
-        ),
-    }
+            storage.create(Path(onnx), result.onnx())
     return Training(
         file=str(out),
         onnx=None if onnx is None else str(onnx),
-        estimator=fitted.name,
-        cameras=names,
-        frames=len(data),
-        error=tested.error,
-        chance=tested.chance,
-        split=tested.evidence.split,
-        protocol=tested.evidence,
-        notes=(*(note for note, applies in cautions.items() if applies), *data.problems),
-        model=model,
+        estimator=result.estimator.name,
+        cameras=[each.name for each in result.header.inputs],
+        frames=made.frames,
+        people=result.header.people,
+        multiply_adds=result.estimator.multiply_adds,
+        bytes=result.estimator.bytes,
+        error=tested.error if tested else None,
+        chance=tested.chance if tested else None,
+        split=tested.evidence.split if tested else None,
+        protocol=tested.evidence if tested else None,
+        problems=made.problems,
+        notes=made.notes,
+        model=result,
     )
 
 
@@ -145,25 +145,12 @@ def _check_outputs(out: Path, onnx: Path | None, estimator: str) -> None:
         storage.require_unused(path)
     if out.suffix.lower() == ".onnx" or (onnx and onnx.resolve() == out.resolve()):
         raise InputError(f"{out}: --out is simeye's own model. Name the ONNX file with --onnx.")
-    if onnx and estimator != "auto" and not issubclass(estimator_class(estimator), PixelRegressor):
+    _require_exportable(onnx, estimator, issubclass(estimator_class(estimator), PixelRegressor))
+
+
+def _require_exportable(onnx: str | Path | None, estimator: str, is_formula: bool) -> None:
+    if onnx is not None and not is_formula:
         raise InputError(
             f"{onnx}: the {estimator} estimator searches each frame with OpenCV, which ONNX cannot "
             "hold. Leave out --onnx, or choose another --estimator."
         )
-
-
-def _rows(data: Dataset, subject: str | None, all_subjects: bool) -> Array:
-    people = np.char.lower(data.subject.astype(str))
-    known = np.unique(people[data.usable]).tolist()
-    if subject is None:
-        if len(known) > 1 and not all_subjects:
-            raise InputError(
-                f"Holds {len(known)} people ({', '.join(known[:20])}). Name one with --subject, "
-                "or ask for one model of everyone with --all-subjects."
-            )
-        return np.arange(len(data))
-    if all_subjects:
-        raise InputError("Give --subject or --all-subjects, not both.")
-    if subject.lower() not in known:
-        raise InputError(f"Has no usable frame of '{subject}'. {suggestion(subject, known)}")
-    return np.flatnonzero(people == subject.lower())

@@ -13,15 +13,18 @@ from simeye.api.options import ConditionsLike, LayoutLike, Options, PopulationLi
 from simeye.dashboard.validation_report import ranking_report, strips, validation_report
 from simeye.dataset import splits
 from simeye.dataset.dataset import Dataset, Shows
-from simeye.design.conditions import Protocol
+from simeye.design.calibration import named_by
 from simeye.design.layout import Layout
 from simeye.design.rig import assemble
 from simeye.errors import InputError
 from simeye.estimators import SCREENING, estimator_class
 from simeye.evaluation import buildability
 from simeye.evaluation.cluster import cores
+from simeye.evaluation.forecast import Forecast
 from simeye.evaluation.intervals import Error
+from simeye.evaluation.population import population_model
 from simeye.evaluation.scoring import Score, score
+from simeye.evaluation.tested import NO_REAL_EYE
 from simeye.hardware.validation import outcome
 from simeye.hardware.validation.diagnosis import Pairs, diagnose
 from simeye.hardware.validation.outcome import Validation
@@ -62,6 +65,8 @@ def validate(
     cropped: bool = False,
     conditions: ConditionsLike | None = None,
     population: PopulationLike | None = None,
+    calibration: str | None = None,
+    people: int | None = None,
     renderer: str | None = None,
     subjects: int | None = None,
     frames: int | None = None,
@@ -75,9 +80,11 @@ def validate(
     """Score a prototype's capture, simulate the same protocol, and look for what differs.
 
     At most `frames` of each person are used, on both sides. With `out`, a report is written there.
+    Any `calibration` but from-scratch, the default, is of one model trained in simulation.
     """
     options = Options.of(
-        conditions=conditions, population=population, renderer=renderer, subjects=subjects, frames=frames,
+        conditions=conditions, population=population, calibration=calibration, people=people,
+        renderer=renderer, subjects=subjects, frames=frames,
         resolution=resolution, estimator=estimator, split=split, seed=seed, workers=workers,
     )  # fmt: skip
     if out is not None:
@@ -118,24 +125,52 @@ def _validated(
     )
     if not estimator_class(options.estimator).full_resolution:
         data = data.loaded()
-    simulator = options.changed(frames=Protocol().frames).simulator()
+    protocol = options.settled(on_capture=True)
+    simulator = options.simulator_of(protocol)
+    pretrained = None
+    if protocol.points is not None and not named_by(options.estimator):
+        Forecast.of_score(simulator, layout, options.estimator).announce(layout.name)
+        pretrained = population_model(simulator, assemble(layout), options.estimator, threads)
+        pretrained = replace(pretrained, who=NO_REAL_EYE)
     replica = Replica.of(typical_person(data), layout, simulator)
     simulated = replica.dataset(layout)
     # Resolutions and faults are judged on pictures that are the camera's own, and not crops of them.
     is_direct = simulated.shows == Shows.NEAR_EYE
 
     def scored(data: Dataset, estimator: str) -> Score:
-        return score(data, estimator, split, options.seed, threads)
+        if pretrained is None:
+            by_subject = named_by(estimator) and not options.split
+            return score(data, estimator, None if by_subject else split, options.seed, threads)
+        by = protocol.calibrated_by
+        return score(
+            data,
+            estimator,
+            options.split,
+            options.seed,
+            threads,
+            calibrated_by=by,
+            model=pretrained,
+        )
 
     def quick(data: Dataset) -> Error:
-        return scored(data, SCREENING if is_direct else options.estimator).error
+        name = (
+            SCREENING
+            if is_direct
+            else mount_of(layout).estimator
+            if named_by(options.estimator)
+            else options.estimator
+        )
+        return score(data, name, split, options.seed, threads).error
 
     progress(0, STEPS)
     measured = scored(data, options.estimator)
     progress(1, STEPS)
     # Where `auto` always chose one kind of model on the capture, that is the one to predict.
     models = list(measured.evidence.models)
-    predicted = scored(simulated, models[0] if len(models) == 1 else options.estimator)
+    predicted = scored(
+        simulated,
+        models[0] if len(models) == 1 and options.estimator == "auto" else options.estimator,
+    )
     expected = outcome.predicted_range(predicted, measured.evidence.subjects)
     progress(2, STEPS)
     is_single = not is_direct and len(layout.cameras) == 1
@@ -154,6 +189,11 @@ def _validated(
         f"{count:,} frames are left out ({why})"
         for why, count in whole.data.left_out_counts().items()
     ]
+    if pretrained:
+        notes.append(
+            "the model has seen only simulated eyes, so a measured error above the prediction need "
+            "not be the prototype's fault; the errors by camera and resolution are from scratch"
+        )
     if len(data) < len(usable):
         notes.append(
             f"{len(data):,} of {len(usable):,} usable frames are used, evenly spaced; --frames sets how many"

@@ -9,6 +9,7 @@ from typer import Argument, Option
 import simeye
 from simeye.cli import dashboard, device, output, review
 from simeye.cli.options import (
+    Calibration,
     Capture,
     Conditions,
     Cropped,
@@ -16,6 +17,8 @@ from simeye.cli.options import (
     Frames,
     Json,
     LayoutFile,
+    ModelFile,
+    People,
     Population,
     Protocol,
     Renderer,
@@ -61,6 +64,8 @@ def run(
     population: Population = None,
     renderer: Renderer = None,
     estimator: Estimator = None,
+    calibration: Calibration = None,
+    people: People = None,
     subjects: Annotated[int | None, Option(help="Simulated wearers for screening.")] = None,
     frames: Frames = None,
     split: Split = None,
@@ -74,7 +79,7 @@ def run(
             study, out, trials=trials, workers=workers, scheduler=scheduler, seed=seed,
             capture=capture, conditions=conditions, population=population,
             renderer=renderer, estimator=estimator,
-            subjects=subjects, frames=frames, split=split,
+            subjects=subjects, frames=frames, split=split, calibration=calibration, people=people,
             progress=lambda now: show(now.stage, now.done, now.total, now.best),
         )  # fmt: skip
     output.print_result(summary, json, out)
@@ -86,6 +91,7 @@ def evaluate(
         str | None, Argument(help="A layout file, or a shipped name such as one-below.")
     ] = None,
     capture: Capture = None,
+    model: ModelFile = None,
     cropped: Cropped = False,
     conditions: Conditions = None,
     protocol: Protocol = None,
@@ -95,6 +101,8 @@ def evaluate(
     frames: Frames = None,
     resolution: Resolution = None,
     estimator: Estimator = None,
+    calibration: Calibration = None,
+    people: People = None,
     split: Split = None,
     seed: Seed = 0,
     workers: Workers = None,
@@ -107,6 +115,7 @@ def evaluate(
             renderer=renderer,
             subjects=subjects, frames=frames, resolution=resolution, estimator=estimator,
             split=split, seed=seed, workers=workers, protocol=protocol,
+            calibration=calibration, people=people, model=model,
             progress=lambda done, total: show("scoring", done, total, None),
         )  # fmt: skip
     output.print_result(result, json)
@@ -189,6 +198,8 @@ def validate(
     ] = None,
     resolution: Resolution = None,
     estimator: Estimator = None,
+    calibration: Calibration = None,
+    people: People = None,
     split: Split = None,
     seed: Seed = 0,
     workers: Workers = None,
@@ -200,7 +211,7 @@ def validate(
             "conditions": conditions, "population": population,
             "renderer": renderer, "subjects": subjects, "frames": frames,
             "resolution": resolution, "estimator": estimator, "split": split, "seed": seed,
-            "workers": workers, "cropped": cropped,
+            "workers": workers, "cropped": cropped, "calibration": calibration, "people": people,
             "progress": lambda done, total: show("validating", done, total, None),
         }  # fmt: skip
         if more_layouts or more_captures:

@@ -9,7 +9,13 @@ from typer import Argument, Option
 
 from simeye.cli import output
 from simeye.cli.options import (
+    Calibration,
+    Conditions,
     Json,
+    ModelFile,
+    People,
+    Population,
+    Protocol,
 )
 from simeye.errors import InputError
 
@@ -36,7 +42,7 @@ def record(
     out: Annotated[Path, Option(help="A new folder for the capture.")],
     camera: Cameras = None,
     protocol: Annotated[
-        str, Option(help="lab (16 minutes), quick (one minute) or marker (no screen).")
+        str, Option(help="lab (16 minutes), quick (one minute), 9-point or marker (no screen).")
     ] = "lab",
     targets_only: Annotated[
         bool, Option("--targets-only", help="Log the targets for another program's recording.")
@@ -92,11 +98,18 @@ def characterize(
 
 @commands.command()
 def train(
-    capture: Annotated[Path, Option(help="A labelled recording.")],
     out: Annotated[Path, Option(help="The model file to write.")],
     layout: Annotated[
-        str | None, Argument(help="Picks cameras, crops and resolutions; all at 5x5 by default.")
+        str | None,
+        Argument(help="The layout to simulate. On a capture it picks cameras, crops and sizes."),
     ] = None,
+    capture: Annotated[Path | None, Option(help="A labelled recording.")] = None,
+    model: ModelFile = None,
+    calibration: Calibration = None,
+    people: People = None,
+    conditions: Conditions = None,
+    population: Population = None,
+    protocol: Protocol = None,
     onnx: Annotated[Path | None, Option(help="Also write the model to this ONNX file.")] = None,
     cropped: Annotated[bool, Option("--cropped", help="The images are already eyes.")] = False,
     subject: Annotated[str | None, Option(help="Whose frames to use.")] = None,
@@ -107,17 +120,20 @@ def train(
     estimator: Annotated[str | None, Option(help="As for evaluate; auto by default.")] = None,
     split: Annotated[str | None, Option(help="What to hold out to measure the error.")] = None,
     seed: Annotated[int, Option(help="Sets the training and the split.")] = 0,
-    workers: Annotated[int | None, Option(help="Threads for measuring the error.")] = None,
+    workers: Annotated[int | None, Option(help="How many cores to use; all by default.")] = None,
     json: Json = False,
 ) -> None:
-    """Fit a person's model to a capture and save it."""
+    """Save a model: of a simulated population, of a capture, or --model personalised."""
     from simeye.api.train import train
 
-    result = train(
-        layout, capture=capture, out=out, onnx=onnx, subject=subject, all_subjects=all_subjects,
-        resolution=resolution, estimator=estimator, split=split, seed=seed, workers=workers,
-        cropped=cropped,
-    )  # fmt: skip
+    with output.progress("Stopped.") as show:
+        result = train(
+            layout, capture=capture, out=out, onnx=onnx, subject=subject, all_subjects=all_subjects,
+            model=model, calibration=calibration, people=people, conditions=conditions,
+            population=population, protocol=protocol, resolution=resolution, estimator=estimator,
+            split=split, seed=seed, workers=workers, cropped=cropped,
+            progress=lambda done, total: show("training", done, total, None),
+        )  # fmt: skip
     output.print_result(result, json)
 
 

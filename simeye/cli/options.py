@@ -19,10 +19,19 @@ Renderer = Annotated[str | None, Option(help="raytrace (the default) or pyrender
 Estimator = Annotated[
     str | None,
     Option(
-        help="auto (the default), network, kernel-ridge, invisibleeye, knn, pupil, pupil-7, "
-        "screen, screen-N or tabletgaze."
+        help="auto (the default), network, convolutional, kernel-ridge, invisibleeye, knn, "
+        "pupil, pupil-7, screen, screen-N or tabletgaze."
     ),
 ]
+Calibration = Annotated[
+    str | None,
+    Option(
+        help="none, N-point or all-frames, on a population model; or from-scratch. 9-point by "
+        "default, but from-scratch on a capture with no --model."
+    ),
+]
+People = Annotated[int | None, Option(help="In a simulated population model; 300 by default.")]
+ModelFile = Annotated[Path | None, Option(help="A population model that `simeye train` wrote.")]
 Split = Annotated[str | None, Option(help="target, session, subject, time, given or random.")]
 Subjects = Annotated[int | None, Option(help="Simulated wearers.")]
 Frames = Annotated[int | None, Option(help="Frames per wearer, training and test together.")]

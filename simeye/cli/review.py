@@ -8,12 +8,14 @@ from typer import Argument, Option
 
 from simeye.cli import output
 from simeye.cli.options import (
+    Calibration,
     Capture,
     Conditions,
     Estimator,
     Frames,
     Json,
     LayoutFile,
+    People,
     Population,
     Protocol,
     Renderer,
@@ -49,6 +51,8 @@ def stress(
     frames: Frames = None,
     resolution: Resolution = None,
     estimator: Estimator = None,
+    calibration: Calibration = None,
+    people: People = None,
     seed: Seed = 0,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -61,6 +65,7 @@ def stress(
         result = stress(
             layout, out, max_error=max_error, conditions=conditions, population=population,
             protocol=protocol, scheduler=scheduler, renderer=renderer,
+            calibration=calibration, people=people,
             subjects=subjects, frames=frames, resolution=resolution, estimator=estimator, seed=seed,
             workers=workers, progress=lambda done, total: show("stressing", done, total, None),
         )  # fmt: skip
@@ -82,6 +87,8 @@ def compare(
     frames: Frames = None,
     resolution: Resolution = None,
     estimator: Estimator = None,
+    calibration: Calibration = None,
+    people: People = None,
     split: Split = None,
     seed: Seed = 0,
     workers: Workers = None,
@@ -95,6 +102,7 @@ def compare(
         result = compare(
             layouts, out, capture=capture, conditions=conditions, population=population,
             protocol=protocol, scheduler=scheduler, renderer=renderer,
+            calibration=calibration, people=people,
             subjects=subjects, frames=frames, resolution=resolution, estimator=estimator,
             split=split, seed=seed, workers=workers,
             progress=lambda done, total: show("comparing", done, total, None),

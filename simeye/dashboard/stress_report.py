@@ -13,7 +13,7 @@ from simeye.evaluation.stress import Finding, Stress
 ERROR_TITLE = "Mean gaze error ({})"
 TIMING = {False: "after calibration", True: "calibrated that way"}
 DESIGNED_LINE = {"color": "#8a93a3", "dash": "dot", "width": 1.5}
-LOG_TICKS = [step * 10.0**power for power in range(-2, 3) for step in (1, 2, 5)]
+LOG_TICKS = [step * 10.0**power for power in range(-2, 3) for step in (1, 1.5, 2, 3, 5, 7)]
 
 
 def add_points(
@@ -47,14 +47,7 @@ def _rows_figure(result: Stress, findings: Sequence[Finding], legend: bool = Tru
 
 
 def slippage_figure(result: Stress) -> go.Figure:
-    findings = result.about(cases.SLIPPAGE)
-    figure = style.axes(style.text(result.unsteadiness.axis), ERROR_TITLE.format(result.error.unit))
-    figure.add_scatter(
-        x=[finding.amount for finding in findings], y=[finding.error.mean for finding in findings],
-        error_y=style.bars([finding.error for finding in findings]),
-        marker={"color": style.COLOURS[0], "size": 9}, hovertemplate="%{x}: %{y:.2f}<extra></extra>",
-    )  # fmt: skip
-    return figure.add_hline(result.error.mean, line=DESIGNED_LINE).update_yaxes(rangemode="tozero")
+    return _curves(result, style.text(result.unsteadiness.axis), {"": cases.SLIPPAGE})
 
 
 def yield_figure(result: Stress) -> go.Figure:
@@ -64,7 +57,7 @@ def yield_figure(result: Stress) -> go.Figure:
         "Mounting error (standard deviation)", f"Within {result.max_error:g} {result.error.unit}"
     )
     figure.add_bar(
-        x=["none", *(f.name.replace(", ", "<br>") for f in findings)],
+        x=["as designed", *(f.name.replace(", ", "<br>") for f in findings)],
         y=[one.share for one in shares],
         error_y=style.bars([Error(one.share, 0, 0, one.ci95, "deg") for one in shares]),
         marker_color=style.COLOURS[5], width=0.5, hovertemplate="%{y:.0%}<extra></extra>",
@@ -81,7 +74,34 @@ def light_figure(result: Stress) -> go.Figure:
 
 
 def calibration_figure(result: Stress) -> go.Figure:
-    return _rows_figure(result, result.about(cases.CALIBRATION), legend=False)
+    if result.protocol.people is None:
+        return _rows_figure(result, result.about(cases.CALIBRATION), legend=False)
+    lines = {
+        "calibrated once": cases.CALIBRATION,
+        "and recentred at each wearing": cases.RECENTRING,
+    }
+    return _curves(result, "Calibration points", lines)
+
+
+def people_figure(result: Stress) -> go.Figure:
+    return _curves(result, "People recorded", {"": cases.PEOPLE}).update_xaxes(type="log")
+
+
+def _curves(result: Stress, axis: str, topics: dict[str, str]) -> go.Figure:
+    """The error against each finding's amount, with a labelled line for each topic."""
+    figure = style.axes(axis, ERROR_TITLE.format(result.error.unit))
+    for look, (label, topic) in enumerate(topics.items()):
+        findings = result.about(topic)
+        errors = [finding.error for finding in findings]
+        figure.add_scatter(
+            x=[finding.amount for finding in findings], y=[error.mean for error in errors],
+            error_y=style.bars(errors), name=label, showlegend=bool(label),
+            marker={"color": style.COLOURS[look], "symbol": style.SYMBOLS[look], "size": 9},
+            hovertemplate="%{x}: %{y:.2f}<extra></extra>",
+        )  # fmt: skip
+    amounts = {finding.amount for topic in topics.values() for finding in result.about(topic)}
+    figure.update_xaxes(tickvals=sorted(amounts - {None})).update_yaxes(rangemode="tozero")  # type: ignore[type-var]
+    return figure.add_hline(result.error.mean, line=DESIGNED_LINE)
 
 
 def groups_figure(result: Stress) -> go.Figure:
@@ -102,7 +122,7 @@ def stress_figures(result: Stress) -> dict[str, go.Figure]:
         cases.LIGHT: light_figure(result),
         cases.CALIBRATION: calibration_figure(result),
         "groups": groups_figure(result),
-    }
+    } | ({cases.PEOPLE: people_figure(result)} if result.about(cases.PEOPLE) else {})
 
 
 def stress_report(result: Stress) -> str:

@@ -79,12 +79,12 @@ def default_split(data: Dataset) -> str:
     if data.held_out_sessions:
         return "session"
     if data.held_out is None:
-        return _natural_split(data)
+        return natural_split(data)
     kinds = _kinds_of_rows(data)
     return (
         "given"
         if (kinds == 2).all() or trains_across_people(data, "given")
-        else _natural_split(data)
+        else natural_split(data)
     )
 
 
@@ -104,7 +104,7 @@ def trains_across_people(data: Dataset, kind: str) -> bool:
     )
 
 
-def _natural_split(data: Dataset) -> str:
+def natural_split(data: Dataset) -> str:
     data = data.select(data.usable)
     rows = groups_of(data.subject)
     if len(rows) > 1 and np.median([len(person) for person in rows]) < FRAMES_TO_CALIBRATE:
@@ -132,7 +132,7 @@ def groups(data: Dataset, kind: str) -> Array:
     if kind == "given":
         if trains_across_people(data, kind):
             return groups(data, "subject")
-        return groups(data, "session" if data.held_out_sessions else _natural_split(data))
+        return groups(data, "session" if data.held_out_sessions else natural_split(data))
     return np.arange(len(data))
 
 

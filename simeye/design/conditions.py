@@ -1,11 +1,26 @@
 """The circumstances of use, and the protocol by which a layout is calibrated and tested."""
 
-from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, PlainSerializer, ValidationInfo, model_validator
+from pydantic import (
+    Field,
+    PlainSerializer,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    model_serializer,
+)
 
+from simeye.design.calibration import (
+    EVERY_FRAME,
+    FITTED_TO_ONE_EYE,
+    FROM_SCRATCH,
+    USUAL_CALIBRATION,
+    Calibration,
+    named_by,
+    points_of,
+)
 from simeye.design.files import (
     AnyCase,
     Document,
@@ -21,6 +36,9 @@ from simeye.design.files import (
 
 MAX_FRAMES, MIN_SCORED_FRAMES = 1_000_000, 30
 SCREENING_WEARERS = 4
+CHOOSING_WEARERS, CHOOSING_FRAMES = 32, 240
+MIN_PEOPLE, MAX_PEOPLE = 4, 30_000
+_TRAINING_KEYS = {"wearings", "schedule"}  # what a wearer trains on, as only from scratch they do
 DARK_LUX = 0.1  # stands for 0 at the low end of a range, which is spread over its logarithm
 SplitName: TypeAlias = AnyCase[Literal["target", "session", "subject", "time", "given", "random"]]
 RendererName: TypeAlias = AnyCase[Literal["raytrace", "pyrender"]]
@@ -83,9 +101,14 @@ class Protocol(Record):
     `marker` is video of `sweeps` head movements a wearing, with the eyes on a marker.
     """
 
+    calibration: Calibration | None = None  # 9-point, unless the rest only suits from-scratch
+    people: int = Field(default=300, ge=MIN_PEOPLE, le=MAX_PEOPLE)  # in a population model
+    # Of each camera's place and aim, between the units that a population model meets.
+    tolerance_mm: Spread = 0.25
+    tolerance_deg: Spread = 2.0
     split: SplitName | None = None
     wearers: Wearers | None = None  # to screen on, or to measure an experiment's points on
-    choosing_wearers: Wearers = 4
+    choosing_wearers: Wearers | None = None  # see `choosing`
     reporting_wearers: Wearers = 16
     frames: int = Field(default=1920, ge=1, le=MAX_FRAMES)
     screening_frames: int = Field(default=1200, ge=MIN_SCORED_FRAMES, le=MAX_FRAMES)  # if fewer
@@ -99,9 +122,63 @@ class Protocol(Record):
     def screening_wearers(self) -> int:
         return self.wearers or SCREENING_WEARERS
 
-    @model_validator(mode="before")
+    def choosing(self) -> Self:
+        """For a study's second stage, with its wearers counted.
+
+        After a short calibration people differ far more than frames do, so more of them are
+        tested, each on fewer frames.
+        """
+        if self.points in (None, EVERY_FRAME):
+            return self.changed(choosing_wearers=self.choosing_wearers or SCREENING_WEARERS)
+        return self.changed(
+            choosing_wearers=self.choosing_wearers or CHOOSING_WEARERS,
+            frames=min(self.frames, CHOOSING_FRAMES),
+        )
+
+    @property
+    def calibrated_by(self) -> str:
+        by_wearing = self.split in (None, "session")
+        return self.calibration or (USUAL_CALIBRATION if by_wearing else FROM_SCRATCH)
+
+    @property
+    def points(self) -> int | None:
+        """The targets that correct a population model, or None to train from scratch."""
+        return points_of(self.calibrated_by)
+
+    @property
+    def tolerance(self) -> tuple[float, float]:
+        """A model of one person's own unit does not care how it differs from the next."""
+        return (0.0, 0.0) if self.points is None else (self.tolerance_mm, self.tolerance_deg)
+
+    def settled(self, estimator: str, from_scratch: bool = False) -> Self:
+        """With its calibration named. `from_scratch` is for what has no population by default."""
+        own = named_by(estimator)
+        if own and self.calibration not in (None, own, FROM_SCRATCH):
+            raise ValueError(f"{estimator} is a {own} calibration, and not {self.calibration}")
+        from_scratch |= estimator in FITTED_TO_ONE_EYE or self.points is None
+        usual = FROM_SCRATCH if from_scratch else own or self.calibrated_by
+        return self.model_copy(update={"calibration": self.calibration or usual})
+
+    def require_simulable(self) -> None:
+        if self.points is not None and self.split not in (None, "session"):
+            raise ValueError(
+                f"a {self.calibration} calibration is tested on other wearings, so it takes no "
+                f"split by {self.split}. Leave the split out, or calibrate from-scratch"
+            )
+
+    @model_serializer(mode="wrap")
+    def _meaning_the_same(self, usual: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A file that has either of these keys and no calibration would read as from-scratch."""
+        table = usual(self)
+        for key in _TRAINING_KEYS if self.calibration is None else ():
+            if getattr(self, key) == type(self).model_fields[key].default:
+                table.pop(key, None)
+            else:
+                table["calibration"] = self.calibrated_by
+        return table
+
     @classmethod
-    def _one_count(cls, value: Any) -> Any:
-        if isinstance(value, dict) and isinstance(value.get("wearings"), int):
+    def _expand(cls, table: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        if isinstance(table.get("wearings"), int):
             raise ValueError("wearings is [to train on, to test on], such as [16, 32]")
-        return value
+        return {"calibration": FROM_SCRATCH} | table if _TRAINING_KEYS & {*table} else table

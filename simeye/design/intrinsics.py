@@ -1,6 +1,7 @@
 """OpenCV's camera model, and the distortion that a data sheet's field of view implies."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from simeye.design.geometry import unit
 # atan(x) / x as the ratio of cubics in x^2 that OpenCV's rational model holds, fitted up to x = 9.
 _ATAN_NUMERATOR = np.array([0.49107, 0.0284706, 0.000100563])
 _ATAN_DENOMINATOR = np.array([0.821361, 0.111939, 0.00174841])
+REMEMBERED_RAYS = 90_000  # every unit of a design has the same
 _TANGENTS = np.tan(np.radians(np.linspace(0.0, 88.0, 1761)))
 
 
@@ -66,8 +68,9 @@ class Intrinsics:
         return unit(np.concatenate([plane, np.ones_like(plane[..., :1])], axis=-1))
 
     def rays(self) -> Array:
-        """The ray through each pixel's centre, (height, width, 3)."""
-        return self.unproject(np.stack(np.meshgrid(*map(np.arange, self.size_px)), axis=-1))
+        """The ray through each pixel's centre, (height, width, 3). It is not to be changed."""
+        small = self.size_px[0] * self.size_px[1] <= REMEMBERED_RAYS
+        return _remembered_rays(self) if small else _rays(self)
 
     @property
     def max_tangent(self) -> float:
@@ -114,3 +117,10 @@ def barrel_distortion(half_angle_deg: float, image_radius: float) -> tuple[float
     strengths = np.linspace(1.6, 0.0, 161)
     radii = [tangent * _radial_gain(coefficients(c), tangent) for c in strengths]
     return coefficients(float(np.interp(image_radius, radii, strengths)))
+
+
+def _rays(lens: Intrinsics) -> Array:
+    return lens.unproject(np.stack(np.meshgrid(*map(np.arange, lens.size_px)), axis=-1))
+
+
+_remembered_rays = lru_cache(maxsize=32)(_rays)

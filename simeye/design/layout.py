@@ -71,6 +71,10 @@ class Camera(Record):
         """The images that this entry yields: its own, and its twin's on the other eye."""
         return (self.name, self.name + TWIN_SUFFIX) if self.mirror else (self.name,)
 
+    def unplaced(self) -> Self:
+        """All that a recording needs of it, with nothing of where it sits."""
+        return self.model_copy(update={"position_mm": None, "look_at_mm": None, "roll_deg": 0.0})
+
     def crop_for(self, name: str) -> Crop:
         """A twin keeps the mirror image of the crop."""
         left, top, right, bottom = self.crop

@@ -4,6 +4,8 @@ import math
 from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
+import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, PlainSerializer, ValidationInfo, model_validator
 
 from simeye.design.files import (
@@ -91,6 +93,9 @@ class Sensor(Document):
                 f"black_level_dn plus full_scale_dn does not fit in {self.bit_depth} bits"
             )
         return self
+
+    def efficiency_at(self, wavelengths_nm: ArrayLike) -> Any:
+        return np.interp(np.asarray(wavelengths_nm), *np.array(sorted(self.quantum_efficiency)).T)
 
     @property
     def optics(self) -> tuple[Lens, ...]:

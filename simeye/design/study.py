@@ -104,8 +104,14 @@ class Study(Mounted):
     space: Space = Field(default_factory=Space)
     budget: Budget = Field(default_factory=Budget)
     search: Search = Field(default_factory=Search)
-    protocol: Protocol = Field(default_factory=Protocol)
     sweep: Sweep | None = None
+    protocol: Protocol = Field(default_factory=Protocol)
+
+    @property
+    def settled(self) -> Protocol:
+        """The protocol, with the calibration that this study has by default."""
+        own_frames = self.source.path is not None or bool(self.sweep and self.sweep.training_keys)
+        return self.protocol.settled(self.estimator, own_frames)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -123,6 +129,11 @@ class Study(Mounted):
             table = "search" if key in Search.model_fields else "space"
             if getattr(getattr(self, table), key):
                 raise ValueError(f"{table}.{key} applies only to a search on simulated glasses")
+        if self.settled.points is not None and self.sweep and self.sweep.training_keys:
+            raise ValueError(
+                f"sweep.{self.sweep.training_keys[0]} varies what a model trains on from scratch, "
+                f"so it does not go with a {self.protocol.calibration} calibration"
+            )
         if self.source.path is None:
             self._check_simulated()
         elif any(map(self.uses, HARDWARE_COSTS)):
@@ -130,6 +141,7 @@ class Study(Mounted):
         return self
 
     def _check_simulated(self) -> None:
+        self.settled.require_simulable()
         if self.protocol.frames < MIN_SCORED_FRAMES:
             raise ValueError(f"protocol.frames: a score needs at least {MIN_SCORED_FRAMES}")
         if self.protocol.reporting_wearers < 16:

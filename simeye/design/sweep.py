@@ -152,6 +152,19 @@ class Sweep(Axes):
         return [key for key, value in others if value not in (None, ())]
 
     @property
+    def training_keys(self) -> list[str]:
+        """Those given that choose which of the wearers' own frames a model trains on."""
+        keys = (
+            "splits",
+            "folds",
+            "calibration_frames",
+            "subjects",
+            "training_subjects",
+            "partitions",
+        )
+        return [key for key in keys if any(getattr(grid, key) for grid in self.each_grid())]
+
+    @property
     def is_experiment(self) -> bool:
         """Whether each point is measured and reported, where a plain sweep screens for a front."""
         return self.report == "all" or bool(self._protocol_keys)

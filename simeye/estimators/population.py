@@ -12,7 +12,6 @@ from simeye.estimators import estimator_class
 from simeye.estimators.adapted import STAGE, Adapted, Wrapper, labelled_frames
 from simeye.estimators.auto import Choice
 from simeye.estimators.base import Estimator, Formula, Progress, State, unreported
-from simeye.estimators.blend import Blend
 from simeye.estimators.cameras import Cameras
 from simeye.estimators.conditioned import EMBEDDING, Conditioned
 from simeye.estimators.convolutional import Convolutional, Recipe
@@ -23,10 +22,10 @@ from simeye.estimators.rehearsal import Outputs, learn_prior
 # How to simulate each person of a population: every frame at a new target. In training a wearing
 # stands in for a calibration, so it needs about as many targets as one.
 WEARINGS_PER_PERSON, FRAMES_PER_PERSON = 16, 128
-FRAMES_PER_TARGET = 2  # of a calibration: their errors are so alike that more add nothing
 FULL_EFFORT, CHOOSING_EFFORT = 1.0, 0.3
 
-FEWEST_PEOPLE = 4
+FEWEST_PEOPLE, FEWEST_FOR_A_NETWORK = 2, 4
+FEW_PEOPLE = 8  # of these none can be spared, so each is left out in turn to learn the prior
 # The people who are kept out of the fit, to learn the prior on: a share, within these counts.
 UNSEEN_SHARE, UNSEEN_PEOPLE = 0.08, (3, 60)
 # The recipes are for this many frames. Steps go with the root of the frames, up to a limit.
@@ -86,18 +85,22 @@ class PopulationModel(Wrapper):
         """`groups` names each row's person."""
         people, rng = np.unique(groups, return_inverse=True)[1], stream(self.seed, "population")
         count = len(np.unique(people))
-        if count < FEWEST_PEOPLE:
+        is_network = issubclass(self.kind, Choice | Convolutional)
+        if count < (fewest := FEWEST_FOR_A_NETWORK if is_network else FEWEST_PEOPLE):
             raise InputError(
-                f"A population model needs at least {FEWEST_PEOPLE} people, and there are {count}. "
+                f"A population model needs at least {fewest} people to train on, and has {count}. "
                 "Add people, or train from scratch."
             )
-        kept_out = min(int(np.clip(UNSEEN_SHARE * count, *UNSEEN_PEOPLE)), count // 2)
-        unseen = np.isin(people, rng.permutation(count)[:kept_out])
         self._progress(0, PROGRESS_TOTAL)
-        is_network = issubclass(self.kind, Choice | Blend | Convolutional)
-        self._wrap((self._network if is_network else self._plain)(data.select(~unseen)))
-        strangers = data.select(unseen)
-        self.prior = learn_prior(strangers, self._outputs(strangers), rng)
+        if count <= FEW_PEOPLE and not is_network:
+            self._wrap(self._plain(data))
+            self.prior = learn_prior(data, self._each_left_out(data, people), rng)
+        else:
+            kept_out = min(int(np.clip(UNSEEN_SHARE * count, *UNSEEN_PEOPLE)), count // 2)
+            unseen = np.isin(people, rng.permutation(count)[:kept_out])
+            self._wrap((self._network if is_network else self._plain)(data.select(~unseen)))
+            strangers = data.select(unseen)
+            self.prior = learn_prior(strangers, self._outputs(strangers), rng)
         self._progress(PROGRESS_TOTAL, PROGRESS_TOTAL)
         self._progress = unreported  # so that a fitted model can be sent to another process
         return self
@@ -175,6 +178,12 @@ class PopulationModel(Wrapper):
                 people.select(rows)
             )
         estimates = inner.predict(people)
+        return lambda given, rows: estimates[rows]
+
+    def _each_left_out(self, data: Dataset, people: Array) -> Outputs:
+        estimates = np.empty(data.labels.shape)
+        for own in (people == person for person in np.unique(people)):
+            estimates[own] = self._plain(data.select(~own)).predict(data.select(own))
         return lambda given, rows: estimates[rows]
 
     def _corrected(self, person: Dataset) -> Adapted:

@@ -66,6 +66,8 @@ def _rehearse(people: Dataset, outputs: Outputs, rng: np.random.Generator) -> _R
     for person in everyone:
         firsts = person[[rows[0] for rows in fixations(people.select(person))]]
         wearings = [firsts[rows] for rows in groups_of(people.session[firsts])]
+        if len(wearings) == 1 < len(firsts):  # halves stand for wearings, and slip goes unseen
+            wearings = np.array_split(rng.permutation(firsts), 2)
         count = -(-REHEARSALS // len(everyone)) if len(wearings) > 1 else 0
         for number in rng.permutation(len(wearings))[:count]:
             others = rng.permutation(np.delete(np.arange(len(wearings)), number))[:TEST_WEARINGS]
@@ -80,8 +82,8 @@ def _rehearse(people: Dataset, outputs: Outputs, rng: np.random.Generator) -> _R
                 found.append((padded, people.labels[rows] - padded[:, :2], given is whole))
     if not any(np.isfinite(misses[MOST_TARGETS:]).any() for _, misses, _ in found):
         raise InputError(
-            "A population model needs estimates for people in at least two wearings each, to tell "
-            "a person's bias from a wearing's slip. Record more wearings, or try another estimator."
+            "A population model needs estimates at two or more targets of each person, to learn "
+            "how to correct them. Record more, or try another estimator."
         )
     answers, misses, is_whole = (np.array(column) for column in zip(*found, strict=True))
     known = np.isfinite(answers.sum(axis=2))

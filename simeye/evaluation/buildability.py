@@ -19,11 +19,13 @@ from simeye.design.rig import (
 from simeye.errors import InputError
 from simeye.mounts import mount_of
 from simeye.mounts.base import Problem
+from simeye.render.view import View
 
 KINDS = (
     "overlap", "touches face", "blocks view", "cannot see eye", "too few native pixels",
     "too much infrared", "unchecked visible light", "over its rating", "off the frame",
 )  # fmt: skip
+LEAST_EFFICIENCY = 0.001
 PART_GAP_MM = 0.2
 # The usual limit at the cornea for exposures beyond 1,000 s, as quoted from ICNIRP and IEC 62471.
 INFRARED_LIMIT_W_M2 = 100.0
@@ -74,8 +76,19 @@ def problems(rig: Rig) -> tuple[Problem, ...]:
         found.append(Problem("overlap", message, 1 - apart / needed))
     found += [problem for part in parts for problem in _rating_problems(part)]
     found += _light_problems(rig)
+    found += [_band_problem(rig, camera) for camera in rig.cameras]
     found += mount_of(rig.layout).problems(rig)
     return tuple(problem for problem in found if problem.excess > 0)
+
+
+def _band_problem(rig: Rig, camera: PlacedCamera) -> Problem:
+    wavelengths = View.of(rig, camera).wavelengths_nm
+    best = float(camera.sensor.efficiency_at(wavelengths).max())
+    message = (
+        f"{called(camera)} is blind at {max(wavelengths):.0f} nm, where {camera.sensor.name} has no "
+        "quantum efficiency: choose another band, light or sensor"
+    )
+    return Problem("cannot see eye", message, 1 - best / LEAST_EFFICIENCY)
 
 
 def _by_band(rig: Rig) -> tuple[list[PlacedLight], list[PlacedLight]]:

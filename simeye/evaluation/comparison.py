@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from simeye.evaluation.evidence import Evidence
 from simeye.evaluation.intervals import Difference, Error
-from simeye.evaluation.scoring import Evidence
 from simeye.evaluation.warnings import flags, warnings
 from simeye.printable import Printable
 

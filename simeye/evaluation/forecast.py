@@ -10,8 +10,12 @@ from typing import Self
 
 import psutil
 
+from simeye.design.calibration import EVERY_FRAME
 from simeye.design.layout import Layout
+from simeye.design.rig import Rig, assemble
 from simeye.errors import InputError
+from simeye.estimators.cameras import CONVOLVED_FROM_PIXELS, FINEST_PX, at_most
+from simeye.evaluation import population
 from simeye.sources.simulator import Simulator
 
 # CPU-seconds on one core with AVX-512, from benchmarks/rendering.py and training.py.
@@ -19,7 +23,9 @@ SAMPLE_S, DETAILED_SAMPLE_S, PYRENDER_VIEW_S = 26e-9, 80e-9, 2e-3
 FIT_S = {"kernel-ridge": 0.06, "knn": 0.01, "invisibleeye": 15.0, "screen": 2.0}  # of one model
 USUAL_FIT_S, USUAL_FRAMES = 0.25, 1920
 PROCESS_BYTES, SAMPLE_BYTES, TRAINING_BYTES = 0.6e9, 230, 20  # the last is for each pixel value
-WORTH_SAYING_S = 30.0
+POPULATION_S, CONVOLVING_S, UNIT_S, USUAL_PEOPLE = 14.0, 7.0, 0.005, 300
+POPULATION_BYTES, ROW_VALUES = 12, 150  # for each value, and the values of a row besides its pixels
+WORTH_SAYING_S = 20.0
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ class Forecast:
     bytes_per_process: float
 
     @classmethod
-    def of_rendering(cls, simulator: Simulator, layout: Layout) -> Self:
+    def of_rendering(cls, simulator: Simulator, layout: Layout | Rig) -> Self:
         views = [camera.view for camera in simulator.cameras(layout).values()]
         samples = [math.prod(view.grid.size_px) for view in views]
         frame_s = sum(
@@ -40,8 +46,26 @@ class Forecast:
         return cls(seconds, PROCESS_BYTES + SAMPLE_BYTES * (max(samples) + sum(samples) / 4))
 
     @classmethod
-    def of_score(cls, simulator: Simulator, layout: Layout, estimator: str) -> Self:
+    def of_score(cls, simulator: Simulator, design: Layout | Rig, estimator: str) -> Self:
+        """A population model that is in the cache costs nothing."""
+        wearers = cls.of_wearers(simulator, design, estimator)
+        rig = design if isinstance(design, Rig) else assemble(design)
+        if simulator.protocol.points is None or population.is_cached(simulator, rig, estimator):
+            return wearers
+        people = population.recorded(simulator)
+        rendering, sizes = cls.of_rendering(people, rig), people.cameras(rig).values()
+        finest = FINEST_PX[min(len(sizes), len(FINEST_PX)) - 1]
+        pixels = [math.prod(at_most(camera.size_px, finest)) for camera in sizes]
+        seconds = rendering.cpu_s + population_s(people.wearers, len(pixels), max(pixels))
+        held = POPULATION_BYTES * people.wearers * people.frames * (sum(pixels) + ROW_VALUES)
+        return cls(wearers.cpu_s + seconds, max(wearers.bytes_per_process, PROCESS_BYTES + held))
+
+    @classmethod
+    def of_wearers(cls, simulator: Simulator, layout: Layout | Rig, estimator: str) -> Self:
+        """Rendering, calibrating and testing them."""
         rendering = cls.of_rendering(simulator, layout)
+        if simulator.protocol.points not in (None, EVERY_FRAME):
+            return rendering.times(simulator.protocol.test_share)
         views = (camera.view for camera in simulator.cameras(layout).values())
         values = simulator.frames * sum(math.prod(v.camera.intrinsics.size_px) for v in views)
         fit_s = fitting_s(estimator, simulator.frames) * simulator.wearers
@@ -55,7 +79,7 @@ class Forecast:
         if self.bytes_per_process > (memory := psutil.virtual_memory().total):
             raise InputError(
                 f"{subject}: needs about {self.bytes_per_process / 1e9:,.0f} GB of memory, and this "
-                f"machine has {memory / 1e9:.0f}. Lower the resolution or the frames."
+                f"machine has {memory / 1e9:.0f}. Lower the resolution, the frames or the people."
             )
         if self.cpu_s > WORTH_SAYING_S:
             logging.getLogger("simeye").info("Expect %s", self)
@@ -65,6 +89,13 @@ class Forecast:
         return (
             f"about {minutes:,g} CPU-minutes, and {self.bytes_per_process / 1e9:.1f} GB a process"
         )
+
+
+def population_s(people: int, cameras: float, pixels: float, effort: float = 1.0) -> float:
+    """To set up each person's unit and to train, without the rendering itself."""
+    convolving = CONVOLVING_S * cameras * (pixels >= CONVOLVED_FROM_PIXELS)
+    growth = effort * min((people / USUAL_PEOPLE) ** 0.5, 3)
+    return UNIT_S * people * cameras + (POPULATION_S + convolving) * growth
 
 
 def fitting_s(estimator: str, frames: int) -> float:

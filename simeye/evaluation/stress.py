@@ -10,12 +10,16 @@ import numpy as np
 from simeye import formats
 from simeye.arrays import Array
 from simeye.design.layout import Layout
+from simeye.design.rig import assemble
 from simeye.evaluation import stress_cases as cases
 from simeye.evaluation import traits
+from simeye.evaluation.evidence import Evidence
+from simeye.evaluation.forecast import Forecast
 from simeye.evaluation.intervals import Difference, Error, Proportion
+from simeye.evaluation.population import population_model
 from simeye.evaluation.runner import Runner
-from simeye.evaluation.scoring import Evidence
-from simeye.evaluation.stress_cases import Case, Outcome, Sitting
+from simeye.evaluation.stress_cases import Case, Outcome, Wearer
+from simeye.evaluation.tested import Pretrained
 from simeye.evaluation.traits import Group, by_wearer, pooled
 from simeye.evaluation.warnings import flags, warnings
 from simeye.mounts import mount_of
@@ -23,7 +27,8 @@ from simeye.mounts.base import Unsteadiness
 from simeye.printable import Printable
 from simeye.sources.simulator import Simulator
 
-POPULATION = 5  # times the wearers, for the groups and to train the person-independent model
+POPULATION = 5  # times the wearers, for the groups
+SCORES = 17  # of the wearers take about as long as their cases
 DEFAULT_LIMIT = 1.5  # times the mean error as designed
 
 
@@ -32,7 +37,7 @@ class Finding:
     topic: str
     name: str
     recalibrated: bool  # whether the calibration met the change too, or only the test did
-    amount: float | None  # in millimetres, or in calibration frames
+    amount: float | None  # in millimetres, people, or a calibration's points or frames
     error: Error
     change: Difference  # from the design, paired over wearers
     within_limit: Proportion  # of the wearers; for mounting, each on a unit of their own: the yield
@@ -79,8 +84,18 @@ class Stress(Printable):
         return f"Of {self.population} wearers, no group has clearly more error than the rest{most}."
 
 
-def tasks(simulator: Simulator) -> int:
-    return POPULATION * simulator.wearers + 1
+def tasks(simulator: Simulator, layout: Layout) -> int:
+    return POPULATION * simulator.wearers + len(cases.redesigns(simulator, layout))
+
+
+def forecast(simulator: Simulator, layout: Layout, estimator: str) -> Forecast:
+    one = Forecast.of_score(simulator, layout, estimator)
+    wearers = Forecast.of_wearers(simulator, layout, estimator).cpu_s * SCORES
+    others = cases.redesigns(simulator, layout)
+    seconds = sum(
+        Forecast.of_score(other.simulator, other.rig, estimator).cpu_s for other in others
+    )
+    return replace(one, cpu_s=one.cpu_s + wearers + seconds)
 
 
 def stressed(
@@ -91,12 +106,19 @@ def stressed(
     runner: Runner[int, Outcome],
 ) -> Stress:
     count, population = simulator.wearers, POPULATION * simulator.wearers
-    shared, mount = runner.workers.share((simulator, layout, estimator)), mount_of(layout)
-    done = runner.run((index, (_sit, shared, index)) for index in range(-1, population))
+    mount, workers, others = mount_of(layout), runner.workers, cases.redesigns(simulator, layout)
+    training = None
+    if simulator.protocol.points is not None:
+        training = workers.submit(population_model, simulator, assemble(layout), estimator)
+    for number, other in enumerate(others):
+        runner.submit(-1 - number, cases.Redesign.outcome, other, estimator)
+    shared = workers.share((simulator, layout, estimator, training and training.result()))
+    done = runner.run((index, (_sit, shared, index)) for index in range(population))
     outcomes = [done[index] for index in range(population)]
     tested = outcomes[:count]
+    redesigned = [done[-1 - number] for number in range(len(others))]
     errors: dict[Case, list[Array]] = {}
-    for case, frames in (item for outcome in (*tested, done[-1]) for item in outcome.cases):
+    for case, frames in (item for outcome in (*tested, *redesigned) for item in outcome.cases):
         errors.setdefault(case, []).append(frames)
 
     designed = [outcome.errors for outcome in tested]
@@ -108,7 +130,7 @@ def stressed(
     def finding(case: Case) -> Finding:
         change = Difference.paired(*by_wearer(errors[case]), *by_wearer(designed), mount.unit)
         return Finding(
-            **vars(case),
+            **vars(replace(case, amount=None if case.amount is None else float(case.amount))),
             error=pooled(errors[case], mount.unit),
             change=change,
             within_limit=within_limit(errors[case]),
@@ -118,7 +140,7 @@ def stressed(
     return Stress(
         format=formats.STRESS.version,
         layout=layout.name,
-        conditions=simulator.conditions.name,
+        conditions=simulator.described,
         seed=simulator.seed,
         error=pooled(designed, mount.unit),
         protocol=_evidence(tested, estimator),
@@ -133,12 +155,9 @@ def stressed(
     )
 
 
-def _sit(shared: tuple[Simulator, Layout, str], index: int) -> Outcome:
-    """One wearer's outcome or, for -1, that of the model without calibration."""
-    if index < 0:
-        return cases.uncalibrated(*shared, POPULATION * shared[0].wearers)
-    sitting = Sitting(*shared, index)
-    return sitting.stressed() if index < sitting.simulator.wearers else sitting.plain()
+def _sit(shared: tuple[Simulator, Layout, str, Pretrained | None], index: int) -> Outcome:
+    wearer = Wearer(*shared, index)
+    return wearer.stressed() if index < wearer.simulator.wearers else wearer.plain()
 
 
 def _place(case: Case) -> tuple[Any, ...]:

@@ -34,6 +34,11 @@ class Schedule:
     def __getitem__(self, rows: slice | Array) -> Self:
         return replace(self, **{k: v[rows] for k, v in vars(self).items() if v is not None})
 
+    def followed_by(self, more: Self) -> Self:
+        """Without times."""
+        names = ("target_mm", "session", "held_out")
+        return type(self)(*(np.concatenate([vars(self)[k], vars(more)[k]]) for k in names))
+
 
 @dataclass(frozen=True, eq=False)
 class States:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simeye.arrays import Array
+from simeye.arrays import Array, far_apart
 from simeye.design.conditions import Conditions, Protocol
 
 # As in Tonsen et al. 2017: a dot shows for 1.2 s, of which the last 0.5 are recorded, and a sweep
@@ -10,8 +10,15 @@ from simeye.design.conditions import Conditions, Protocol
 TARGET_S, RECORDED_S = 1.2, 0.5
 SWEEP_S, PAUSE_S, NODS = 10.0, 5.0, (3.5, 5.5)
 MIN_TEST_TARGETS = 30
+CALIBRATED_SHARE = 0.8  # of the gaze range, between the outermost calibration targets
 # Per frame: the place in the gaze range, from -0.5 to 0.5 each way, the depth in mm and the time.
 Gazes = tuple[Array, Array, Array | None]
+
+
+def calibration_places(points: int) -> Array:
+    """The middle, the corners, the sides and so on: 9 make a grid of 3 by 3, and 25 of 5 by 5."""
+    lattice = np.indices((17, 17)).reshape(2, -1).T / 16 - 0.5
+    return lattice[far_apart(lattice, points)] * CALIBRATED_SHARE
 
 
 def held_out_frames(protocol: Protocol) -> int:

@@ -60,6 +60,10 @@ class Mount(ABC):
     ) -> Schedule:
         """What one person looks at, and when."""
 
+    @abstractmethod
+    def aimed(self, places: Array, conditions: Conditions) -> Array:
+        """Targets (n, 3) to calibrate on, at places from -0.5 to 0.5 across the gaze range."""
+
     def held(self, schedule: Schedule, rng: "np.random.Generator") -> Array | None:
         """head_from_mount (n, 4, 4), or None for a mount that rests on the nose and slips."""
         return None

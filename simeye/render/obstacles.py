@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -69,26 +69,36 @@ def _found(frame: Frame, placed: Placement, grid: Intrinsics) -> Obstacle | None
 _remembered = lru_cache(maxsize=256)(_found)
 
 
+@cache
+def _mask_rays() -> Array:
+    sines = np.stack(np.meshgrid(*[np.linspace(-1, 1, MASK_SIDE)] * 2), axis=-1)
+    ahead = np.sqrt(np.maximum(1 - (sines**2).sum(-1, keepdims=True), 1e-4))
+    return geometry.unit(np.concatenate([sines, ahead], axis=-1))
+
+
+@lru_cache(maxsize=256)
+def _before_light(frame: Frame, position_mm: tuple[float, ...]) -> tuple[Array, Array]:
+    """The pose of a light that faces its eye, and the depth of the frame in each direction."""
+    place, rays = np.array(position_mm), _mask_rays()
+    pose = geometry.aimed(place, geometry.nominal_pupil(geometry.side_of(place)))
+    return pose, _reach(frame, pose, rays) * rays[..., 2]
+
+
 def light_masks(
     frame: Frame | None, lights: Sequence[PlacedLight], camera: PlacedCamera
 ) -> LightMasks:
-    sines = np.stack(np.meshgrid(*[np.linspace(-1, 1, MASK_SIDE)] * 2), axis=-1)
-    ahead = np.sqrt(np.maximum(1 - (sines**2).sum(-1, keepdims=True), 1e-4))
-    rays = geometry.unit(np.concatenate([sines, ahead], axis=-1))
     # One more than there are lights: the sun is never masked.
     passing = np.ones((len(lights) + 1, MASK_SIDE, MASK_SIDE), np.float32)
     bases = np.tile(np.eye(3, dtype=np.float32), (len(lights) + 1, 1, 1))
     for index, light in enumerate(lights if frame else ()):
         assert frame is not None
         pupil = geometry.nominal_pupil(light.side)
-        pose = geometry.aimed(light.position_mm, pupil)
-        reach = _reach(frame, pose, rays)
+        pose, depth = _before_light(frame, tuple(light.position_mm.tolist()))
         # Only what stands between the light and the eye region casts a shadow on it.
-        depth = reach * rays[..., 2]
         distance = np.linalg.norm(pupil - light.position_mm)
         in_view = geometry.unit(_viewed_points(camera) - light.position_mm) @ pose[:3, 2]
         widest = np.arccos(in_view.min()) + SLIP_MARGIN_RAD
-        blocked = (depth < distance) & (rays[..., 2] > np.cos(widest))
+        blocked = (depth < distance) & (_mask_rays()[..., 2] > np.cos(widest))
         passing[index] = cv2.GaussianBlur((~blocked).astype(np.float32), (3, 3), 0)
         bases[index] = camera.mount_from_camera[:3, :3].T @ pose[:3, :3]
     return LightMasks(passing.reshape(len(passing), -1), bases, passing.min(axis=(1, 2)) < 0.999)

@@ -54,7 +54,7 @@ class SensorModel:
             exponent = math.log(0.5) / math.log(math.cos(math.radians(sensor.half_angle_deg)))
             steradians = view.solid_angles * cosine.size * cosine**exponent
         wavelengths = np.array(view.wavelengths_nm)
-        efficiency = np.interp(wavelengths, *np.array(sorted(sensor.quantum_efficiency)).T)
+        efficiency = sensor.efficiency_at(wavelengths)
         if len(wavelengths) > 1:  # white-balanced, with a third of the band in each filter
             efficiency = np.full(3, efficiency[1] * wavelengths[1] / 3) / wavelengths
         joules = (sensor.pixel_um * 1e-6) ** 2 * self.exposure_ms / 1000

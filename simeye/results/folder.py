@@ -20,6 +20,7 @@ from simeye.evaluation.scoring import Score
 from simeye.results.recommendation import judged
 from simeye.results.records import Design, Summary, Trial
 from simeye.results.store import Store
+from simeye.sources.simulator import described
 
 SUMMARY_FILE, TRIALS_FILE, STUDY_FILE, REPORT_FILE = (
     "summary.json",
@@ -75,7 +76,9 @@ def claim(store: Store, study: Study, data_digest: str | None, own: Mapping[str,
     swept = [layout for grid in grids for layout in grid.layouts]
     start = tuple(portable(layout, MESHES) for layout in study.search.start)
     search = study.search.model_copy(update={"start": start})
-    resolved = portable(study, MESHES).model_copy(update={"search": search})
+    resolved = portable(study, MESHES).model_copy(
+        update={"search": search, "protocol": study.settled}
+    )
     if study.sweep:
         sweep = study.sweep.with_layouts(lambda layout: portable(layout, MESHES))
         resolved = resolved.model_copy(update={"sweep": sweep})
@@ -172,7 +175,9 @@ def write_results(
         format=formats.STUDY.version,
         name=study.name,
         seed=study.seed,
-        source=study.source.path.name if study.source.path else f"simulation ({under})",
+        source=study.source.path.name
+        if study.source.path
+        else f"simulation ({described(under, study.population)})",
         trials=len(trials),
         buildable=sum(not trial.problems for trial in trials),
         unbuildable=dict(

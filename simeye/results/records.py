@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from simeye.design.cost import Cost
+from simeye.evaluation.evidence import Evidence
 from simeye.evaluation.intervals import Error
-from simeye.evaluation.scoring import Evidence
 from simeye.evaluation.warnings import flags, is_near_chance
 from simeye.mounts.base import Problem
 from simeye.printable import Printable

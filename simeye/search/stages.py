@@ -9,17 +9,19 @@ from simeye.arrays import Array, stream
 from simeye.dataset import splits
 from simeye.dataset.dataset import Dataset, groups_of
 from simeye.design import cost
+from simeye.design.calibration import FROM_SCRATCH
 from simeye.design.layout import Camera, Layout
 from simeye.design.rig import assemble
 from simeye.design.study import Study
 from simeye.errors import InputError
+from simeye.estimators.population import CHOOSING_EFFORT
 from simeye.evaluation import buildability
 from simeye.evaluation.intervals import MIN_UNITS
 from simeye.evaluation.scoring import Score, score
+from simeye.evaluation.simulated import simulated_score
 from simeye.mounts import mount_of
 from simeye.mounts.base import Problem
 from simeye.search.own import NO_CODE, OWN_CONSTRAINT, OwnCode
-from simeye.sources.base import Source
 from simeye.sources.recording import Recording
 from simeye.sources.simulator import CHOOSING, REPORTING, SCREENING, Simulator
 
@@ -47,7 +49,10 @@ class Stages:
         finest = max((study.sweep and study.sweep.resolution_px) or study.space.resolution_px)
         side = max(MIN_HELD_SIDE_PX, round(1.5 * finest / study.space.crop[0]))
         recording = Recording.open(study.source.path).held_in_memory(side)
-        split = study.protocol.split or splits.default_split(recording.data)
+        usual = (
+            "subject" if study.settled.points is not None else splits.default_split(recording.data)
+        )
+        split = study.protocol.split or usual
         try:
             return cls(study, recording, split, _reserve(recording.data, split, study.seed))
         except InputError as error:
@@ -80,21 +85,32 @@ class Stages:
         split = (
             None if self.recording and self.split == "given" and stage != REPORTING else self.split
         )
-        result = score(self._source(stage).dataset(layout), estimator, split, study.seed)
+        if self.recording is None:
+            effort = CHOOSING_EFFORT if stage == CHOOSING else 1.0
+            result = simulated_score(self.simulator(stage), layout, estimator, effort=effort)
+        else:
+            by = FROM_SCRATCH if stage == SCREENING else study.settled.calibrated_by
+            data = self._recorded(stage).dataset(layout)
+            split = split if by == FROM_SCRATCH else None
+            result = score(data, estimator, split, study.seed, calibrated_by=by)
         needs_frames = stage != SCREENING or study.search.error == "worst"
         return result if needs_frames else replace(result, frames=None)
 
-    def _source(self, stage: str) -> Source:
-        study, protocol = self.study, self.study.protocol
-        if self.recording is None or self.reserved is None:
-            wearers = {
-                SCREENING: protocol.screening_wearers,
-                CHOOSING: protocol.choosing_wearers,
-                REPORTING: protocol.reporting_wearers,
-            }
-            if stage == SCREENING:
-                protocol = protocol.changed(frames=min(protocol.frames, protocol.screening_frames))
-            return replace(Simulator.of(study, stage, wearers[stage]), protocol=protocol)
+    def simulator(self, stage: str) -> Simulator:
+        """Screening is always from scratch, which ranks layouts much as a population model does."""
+        protocol = self.study.settled.choosing() if stage == CHOOSING else self.study.settled
+        wearers = {
+            SCREENING: protocol.screening_wearers,
+            CHOOSING: protocol.choosing_wearers or 0,
+            REPORTING: protocol.reporting_wearers,
+        }
+        if stage == SCREENING:
+            frames = min(protocol.frames, protocol.screening_frames)
+            protocol = protocol.changed(frames=frames, calibration=FROM_SCRATCH)
+        return replace(Simulator.of(self.study, stage, wearers[stage]), protocol=protocol)
+
+    def _recorded(self, stage: str) -> Recording:
+        assert self.recording is not None and self.reserved is not None
         data = self.recording.data
         if stage == REPORTING:
             return replace(self.recording, data=replace(data, train_only=~self.reserved))

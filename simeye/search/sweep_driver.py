@@ -10,12 +10,15 @@ import numpy as np
 from simeye.arrays import Array
 from simeye.dataset.dataset import Dataset, groups_of
 from simeye.dataset.images import ArrayImages
+from simeye.design.calibration import named_by
 from simeye.design.layout import Layout
+from simeye.design.study import Study
 from simeye.errors import InputError
 from simeye.estimators import estimator_class
 from simeye.evaluation.cluster import Workers
-from simeye.evaluation.runner import Runner
+from simeye.evaluation.runner import Runner, Task
 from simeye.evaluation.scoring import Score, score
+from simeye.evaluation.simulated import simulated_score
 from simeye.results import folder
 from simeye.results.records import MEASURING, Trial
 from simeye.results.store import Store
@@ -50,10 +53,15 @@ def measure(
         progress(Progress(MEASURING, len(done), len(points)))
 
     report(scores)
+    alone: list[tuple[int, Task]] = []  # points with a population model, which share no frames
     for numbers in batches.values():
+        if sources.recording is None and sources.study.settled.points is not None:
+            alone += [(n, (_simulate, shared, points[n])) for n in numbers]
+            continue
         data = workers.share(_prepared([points[n] for n in numbers], sources, shared, workers))
-        tasks = ((n, (_measure, data, points[n], sources.study.seed)) for n in numbers)
+        tasks = [(n, (_measure, data, points[n], sources.study)) for n in numbers]
         Runner(workers, scores, save, report).run(tasks)
+    Runner(workers, scores, save, report).run(alone)
     return [trials[number] for number in range(len(points))], scores
 
 
@@ -98,10 +106,23 @@ def _prepare(sources: Sources, point: Point, rows: Array) -> Dataset:
         raise _about(point, error) from None
 
 
-def _measure(data: Dataset, point: Point, seed: int) -> Score:
+def _simulate(sources: Sources, point: Point) -> Score:
+    simulator = sources.simulator(point.conditions)
+    if own := named_by(point.estimator):
+        simulator = replace(simulator, protocol=simulator.protocol.changed(calibration=own))
+    try:
+        return simulated_score(simulator, point.layout, point.estimator)
+    except InputError as error:
+        raise _about(point, error) from None
+
+
+def _measure(data: Dataset, point: Point, study: Study) -> Score:
     data = point.people.select(_seen_by(data, point.layout))
     try:
-        return score(data, point.estimator, point.split, seed, plan=point.plan, prepared=True)
+        return score(
+            data, point.estimator, point.split, study.seed, plan=point.plan, prepared=True,
+            calibrated_by=study.settled.calibrated_by,
+        )  # fmt: skip
     except InputError as error:
         raise _about(point, error) from None
 

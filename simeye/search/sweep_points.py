@@ -48,11 +48,14 @@ class Sources:
     recording: Recording | None
 
     def under(self, conditions: Conditions) -> Source:
+        return self.recording or self.simulator(conditions)
+
+    def simulator(self, conditions: Conditions) -> Simulator:
         study = self.study
         simulator = Simulator.of(
             study, REPORTING, study.protocol.wearers or study.protocol.reporting_wearers
         )
-        return self.recording or replace(simulator, conditions=conditions)
+        return replace(simulator, conditions=conditions)
 
 
 @dataclass(frozen=True, eq=False)

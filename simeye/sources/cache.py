@@ -1,7 +1,7 @@
-"""What was slow to compute from a recording, kept in the user's cache folder.
+"""What was slow to compute, from a recording or a simulation, kept in the user's cache folder.
 
-The entries hold pictures of people's eyes, so only their owner may read them. A cache that is
-full, damaged or read-only costs time and never changes a result.
+The entries hold pictures of people's eyes and models of designs, so only their owner may read them.
+A cache that is full, damaged or read-only costs time and never changes a result.
 """
 
 import hashlib
@@ -35,8 +35,8 @@ def root() -> Path:
     return Path(os.environ.get("SIMEYE_CACHE") or user_cache_path("simeye", appauthor=False))
 
 
-def folder() -> Path:
-    return root() / "captures"
+def folder(kind: str = "captures") -> Path:
+    return root() / kind
 
 
 def stamp(file: Path) -> tuple[int, ...] | None:
@@ -48,13 +48,19 @@ def stamp(file: Path) -> tuple[int, ...] | None:
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def chunks(key: Iterable[object], compute: Callable[[], Iterable[Chunk]]) -> Iterator[Chunk]:
-    """What `compute` yields, streamed from disk if it has run to its end under this key before."""
+def entry_of(key: Iterable[object], kind: str) -> Path:
     digest = hashlib.sha256()
     for part in (code_digest("sources", "dataset"), av.__version__, cv2.__version__, *key):
         digest.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
         digest.update(b"|")
-    entry = folder() / f"{digest.hexdigest()[:40]}{SUFFIX}"
+    return folder(kind) / f"{digest.hexdigest()[:40]}{SUFFIX}"
+
+
+def chunks(
+    key: Iterable[object], compute: Callable[[], Iterable[Chunk]], kind: str = "captures"
+) -> Iterator[Chunk]:
+    """What `compute` yields, streamed from disk if it has run to its end under this key before."""
+    entry = entry_of(key, kind)
     archive = _opened(entry)
     if archive is None:
         yield from _stored(entry, compute())

@@ -70,7 +70,8 @@ class Recording:
     def open(cls, path: str | Path, cropped: bool = False) -> Self:
         """`cropped` says that the images are a front camera's, already cut down to the eyes."""
         data = open_dataset(path)
-        if cropped:
+        rendered = shards.read_manifest(Path(path)) if Path(path, shards.MANIFEST).is_file() else {}
+        if cropped or rendered.get("shows") == Shows.EYE_CROPS:
             data = replace(data, shows=Shows.EYE_CROPS)
         if not data.usable.any():
             raise InputError(

@@ -22,9 +22,15 @@ from simeye.mounts import mount_of
 from simeye.mounts.base import Mount
 from simeye.render.camera import Setting, SimulatedCamera
 
-SCREENING, CHOOSING, REPORTING = "screening", "choosing", "reporting"
+# Cohorts share nobody. The last is of those whom a population model is trained on.
+SCREENING, CHOOSING, REPORTING, RECORDED = "screening", "choosing", "reporting", "population"
 MAX_ROWS = 10_000_000
 Wearing: TypeAlias = tuple[Schedule, States]
+
+
+def described(conditions: str, population: Population) -> str:
+    """What is simulated, for a result's heading."""
+    return conditions if population == ADULTS else f"{conditions}; population: {population.name}"
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,7 @@ class Simulator:
     @classmethod
     def of(cls, study: Study, cohort: str, wearers: int) -> Self:
         return cls(
-            study.conditions, study.protocol, cohort, wearers, study.seed, study.renderer,
+            study.conditions, study.settled, cohort, wearers, study.seed, study.renderer,
             population=study.population,
         )  # fmt: skip
 
@@ -50,12 +56,21 @@ class Simulator:
         return self.protocol.frames if self.schedule is None else len(self.schedule.session)
 
     @property
+    def described(self) -> str:
+        return described(self.conditions.name, self.population)
+
+    @property
     def setting(self) -> Setting:
         return Setting(self.conditions, self.renderer, self.population)
 
     def wearing(self, index: int, mount: Mount) -> Wearing:
         """Everything that one wearer does."""
         return _wearing(replace(self, wearers=0, renderer=""), mount, index)
+
+    def also_looking(self, index: int, mount: Mount, extra: Schedule) -> Wearing:
+        """At other targets in the same wearings, which slip and are lit as in `wearing`."""
+        states = _wearing.__wrapped__(self, mount, index, extra)[1]
+        return extra, states[-len(extra.session) :]
 
     def cameras(self, design: Layout | Rig) -> dict[str, SimulatedCamera]:
         """By the names of their images."""
@@ -100,10 +115,13 @@ class Simulator:
 
 
 @lru_cache(maxsize=64)
-def _wearing(simulator: Simulator, mount: Mount, index: int) -> Wearing:
+def _wearing(
+    simulator: Simulator, mount: Mount, index: int, extra: Schedule | None = None
+) -> Wearing:
     seed, cohort, conditions = simulator.seed, simulator.cohort, simulator.conditions
     rng = stream(seed, mount.stream_name, cohort, index)
     schedule = simulator.schedule or mount.schedule(conditions, simulator.protocol, rng)
+    schedule = schedule if extra is None else schedule.followed_by(extra)
     wearer = draw_wearer(seed, cohort, index, simulator.population)
     return schedule, sample(wearer, conditions, schedule, seed, mount.held(schedule, rng))
 

@@ -206,13 +206,28 @@ def characterization(result: Characterization) -> str:
 
 
 def training(result: Training) -> str:
+    people = [f"{result.people:,} people"] if result.people else []
+    frames = [f"{result.frames:,} frames"] if result.frames else []
     rows: Rows = [
         ("Wrote", " and ".join(filter(None, (result.file, result.onnx)))),
-        ("Model", f"{result.estimator} on {result.frames:,} frames of {', '.join(result.cameras)}"),
-        ("Held-out error", result.error),
-        ("Chance", result.chance),
-        ("Protocol", result.protocol),
+        (
+            "Model",
+            f"{result.estimator} on {', '.join(result.cameras)}, from {' and '.join(people + frames)}",
+        ),
     ]
+    if result.multiply_adds is not None:
+        rows += [
+            (
+                "A frame",
+                f"{result.multiply_adds:,} multiply-adds, {result.bytes:,} bytes of weights",
+            )
+        ]
+    if result.error is not None:
+        rows += [
+            ("Held-out error", result.error),
+            ("Chance", result.chance),
+            ("Protocol", result.protocol),
+        ]
     return aligned(rows, result.notes)
 
 
@@ -220,6 +235,6 @@ def prediction(result: Prediction) -> str:
     rows: Rows = [
         ("Frames", f"{result.frames:,}; {result.estimates:,} with an estimate"),
         ("Unfamiliar", "not judged" if result.unfamiliar is None else f"{result.unfamiliar:,}"),
-        ("Error", f"{result.training_error} on held-out frames of the training capture"),
+        ("Error", f"{result.training_error}, as `train` measured it on held-out frames"),
     ]
     return aligned(rows, result.notes)

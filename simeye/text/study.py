@@ -22,6 +22,7 @@ def described(result: Summary, out: Path) -> str:
     lines += ["", f"{'cameras':>7} {'pixels':>7} {'power':>9}  {'error':<34} layout"]
     lines += [
         f"{d.cameras:>7} {d.pixels:>7} {power(d.power_mw):>9}  {d.error!s:<34} {out / d.layout}"
+        + ("" if d.own_cost is None else f" (own cost {d.own_cost:.4g})")
         + f" ({d.flags})" * bool(d.flags)
         for d in result.front
     ]

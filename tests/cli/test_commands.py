@@ -24,7 +24,7 @@ def simeye(monkeypatch, capsys, tmp_path):
 def test_a_starter_layout_is_scored_as_one_json_object(simeye):
     assert simeye("new layout mine.toml")[0] == 0
     status, out, _ = simeye(
-        "evaluate mine.toml --subjects 3 --frames 90 --estimator kernel-ridge --json"
+        "evaluate mine.toml --subjects 3 --frames 90 --people 8 --estimator kernel-ridge --json"
     )
     result = json.loads(out)
     assert (status, result["buildable"], result["cameras"], result["pixels"]) == (0, True, 1, 25)

@@ -18,7 +18,7 @@ from simeye.dashboard.app.workspace import Workspace
 from simeye.evaluation import forecast
 
 UNSAFE = layout_of(light=[{"name": "led", "position_mm": (41, -19, 24), "beam_deg": 10}])
-QUICK = ["--subjects=1", "--frames=240", "--estimator=kernel-ridge", "--workers=1"]
+QUICK = ["--subjects=1", "--frames=240", "--estimator=kernel-ridge", "--workers=1", "--people=8"]
 
 
 def printed(*arguments):
@@ -35,6 +35,7 @@ def test_an_unsafe_light_is_the_first_thing_said(command, tmp_path):
     more = {"evaluate": [], "compare": ["one-below"], "validate": [tmp_path / "take"]}
     arguments = [command, tmp_path / "unsafe.toml", *more.get(command, ()), *QUICK]
     if command == "validate":
+        arguments.remove("--people=8")
         simeye.render_dataset(UNSAFE, tmp_path / "take", subjects=1, frames=90, workers=1)
     if command == "evaluate":
         assert "light 'led'" in json.loads(printed(*arguments, "--json"))["warnings"][0]
@@ -61,13 +62,13 @@ def test_a_search_near_chance_recommends_nothing_and_says_so(tmp_path):
 
 
 def test_a_sound_design_has_no_warning():
-    result = simeye.evaluate("three-around", subjects=1, frames=240, estimator="kernel-ridge")
+    result = simeye.evaluate("three-around", subjects=1, frames=240, people=8, estimator="knn")
     assert result.warnings == ()
 
 
 def test_a_bug_shows_its_traceback_and_has_its_own_exit_status(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["simeye", "evaluate", "one-below", *QUICK])
-    monkeypatch.setattr("simeye.api.evaluate.score", lambda *given, **keys: 1 / 0)
+    monkeypatch.setattr("simeye.api.evaluate.simulated_score", lambda *given, **keys: 1 / 0)
     with pytest.raises(SystemExit) as stop:
         cli.main()
     assert stop.value.code == 70
@@ -90,7 +91,7 @@ def test_long_work_is_forecast_before_it_starts(caplog):
 
     with caplog.at_level(logging.INFO, "simeye"), pytest.raises(KeyboardInterrupt):
         simeye.evaluate("one-below", resolution=128, progress=stop)
-    assert re.fullmatch(r"Expect about 0\.\d+ CPU-minutes, and .* GB a process", caplog.messages[0])
+    assert re.fullmatch(r"Expect about [\d.]+ CPU-minutes, and .* GB a process", caplog.messages[0])
 
 
 @pytest.mark.parametrize("frames", [1, 6])

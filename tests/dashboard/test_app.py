@@ -3,7 +3,7 @@
 import json
 import shutil
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -15,7 +15,6 @@ from simeye.api.dashboard import serve_dashboard
 from simeye.dashboard import pictures
 from simeye.dashboard.app import estimates
 from simeye.dashboard.validation_report import strip_files
-from simeye.design.conditions import Protocol
 from simeye.hardware.validation.diagnosis import CameraCheck, Diagnosis
 from simeye.hardware.validation.outcome import MapCell, Validation
 from simeye.results.reader import StudyReader
@@ -102,7 +101,8 @@ def test_a_study_can_be_clicked_filtered_pinned_downloaded_and_sorted(page, serv
 
 def test_a_camera_can_be_moved_confirmed_and_saved_for_evaluate(page, serve, tmp_path, monkeypatch):
     for kind, effort in estimates.EFFORTS.items():
-        smaller = estimates.Effort(effort.cohort, 3, Protocol(frames=90), "kernel-ridge")
+        protocol = effort.protocol.changed(frames=90, people=8)
+        smaller = estimates.Effort(effort.cohort, 3, protocol, "kernel-ridge")
         monkeypatch.setitem(estimates.EFFORTS, kind, smaller)
     (tmp_path / "mine.toml").write_text(layout_of(name=HOSTILE).toml())
     view, quick = page.locator("#live-views img").first, page.locator("#quick:not(.stale) .big")
@@ -149,7 +149,7 @@ def test_a_camera_can_be_moved_confirmed_and_saved_for_evaluate(page, serve, tmp
     expect(page.locator("#confirmed")).to_be_empty()  # it was of another design
 
     saved = tmp_path / "designs" / "layout.toml"
-    result = evaluate(saved, subjects=3, frames=90, estimator="kernel-ridge")
+    result = evaluate(saved, subjects=3, frames=90, people=8, estimator="kernel-ridge")
     assert (confirmed, result.buildable) == (f"{result.error.mean:.2f} deg", True)
     x, y, _ = Layout.load(saved).cameras[0].position_mm
     assert abs(x - 22) < 1.5
@@ -159,7 +159,7 @@ def test_a_camera_can_be_moved_confirmed_and_saved_for_evaluate(page, serve, tmp
 def test_a_tablets_cameras_can_be_aimed_moved_and_added_and_say_when_they_lose_an_eye(
     page, serve, tmp_path, monkeypatch
 ):
-    smaller = estimates.Effort("screening", 1, Protocol(frames=60), "kernel-ridge")
+    smaller = replace(estimates.EFFORTS["quick"], wearers=1)
     monkeypatch.setitem(estimates.EFFORTS, "quick", smaller)
     (tmp_path / "mine.toml").write_text(Layout.load("galaxy-tab-s").toml())
 

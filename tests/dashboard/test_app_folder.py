@@ -109,10 +109,12 @@ def test_nonsense_gets_a_message_and_no_number(client):
 def test_confirming_is_evaluate_and_the_quick_estimate_uses_other_wearers(client, monkeypatch):
     quick, confirm = estimates.EFFORTS.values()
     assert quick.cohort != confirm.cohort == REPORTING
-    smaller = estimates.Effort(confirm.cohort, 3, Protocol(frames=90), "kernel-ridge")
+    smaller = estimates.Effort(confirm.cohort, 3, Protocol(frames=90, people=8), "kernel-ridge")
     monkeypatch.setitem(estimates.EFFORTS, "confirm", smaller)
     answer = ask(client, "estimate", effort="confirm", conditions="lab")
-    plain = evaluate(layout_of(), conditions="lab", subjects=3, frames=90, estimator="kernel-ridge")
+    plain = evaluate(
+        layout_of(), conditions="lab", subjects=3, frames=90, people=8, estimator="kernel-ridge"
+    )
     assert answer["score"]["mean"] == plain.error.mean
     assert ask(client, "progress", effort="confirm")["share"] == 1
 
@@ -130,7 +132,9 @@ def test_a_stopped_estimate_gives_no_result(monkeypatch):
 
 
 def test_stress_tests_and_experiments_are_drawn_again_as_their_own_reports(root):
-    stress(layout_of(), root / "stress", subjects=1, frames=240, estimator="knn", workers=1)
+    stress(
+        layout_of(), root / "stress", subjects=1, frames=240, people=4, estimator="knn", workers=1
+    )
     figure = {"title": "/ or ../", "x": "resolution_px"}
     sweep = {
         "layouts": "one-below",

@@ -166,8 +166,7 @@ def test_training_repeats_itself_and_reports_progress_on_any_mix_of_cameras():
 @pytest.mark.parametrize(
     ("attempt", "message"),
     [
-        (lambda: fit_population(Linear, crowd(3), 0), "at least 4 people, and there are 3"),
-        (lambda: fit_population(Linear, crowd(8, 1), 0), "at least two wearings"),
+        (lambda: fit_population(Linear, crowd(1), 0), "at least 2 people to train on, and has 1"),
         (lambda: fit_population(Linear, crowd(8), 0, effort=0), "must be above 0"),
         (lambda: model("linear").adapted(crowd(2)), "one person's"),
         (lambda: model("linear").adapted(crowd(1).select(np.arange(0))), "No calibration frame"),

@@ -9,7 +9,13 @@ from simeye import InputError
 from simeye.api.compare import compare
 from simeye.cli.review import commands
 
-QUICK = {"subjects": 4, "frames": 150, "estimator": "kernel-ridge", "workers": 1}
+QUICK = {
+    "subjects": 4,
+    "frames": 150,
+    "estimator": "kernel-ridge",
+    "calibration": "from-scratch",
+    "workers": 1,
+}
 
 
 def test_differences_are_paired_and_a_layout_ties_with_itself(tmp_path):
@@ -31,6 +37,7 @@ def test_differences_are_paired_and_a_layout_ties_with_itself(tmp_path):
 
 def test_the_command_prints_json_or_text_and_needs_two_layouts():
     arguments = ["compare", "one-below", "three-around", "--subjects=2", "--frames=60"]
+    arguments += ["--calibration=none", "--people=4"]
     arguments += ["--estimator=kernel-ridge", "--workers=1"]
     printed = json.loads(CliRunner().invoke(commands, [*arguments, "--json"]).stdout)
     assert [entry["cameras"] for entry in printed["layouts"]] == [1, 3]

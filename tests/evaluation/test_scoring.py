@@ -9,7 +9,7 @@ from simeye.evaluation import buildability
 from simeye.evaluation.intervals import Error
 from simeye.evaluation.scoring import score
 
-QUICK = {"subjects": 3, "frames": 450, "estimator": "kernel-ridge"}
+QUICK = {"subjects": 3, "frames": 450, "estimator": "kernel-ridge", "calibration": "from-scratch"}
 
 
 def test_the_interval_is_students_over_units_however_many_frames_each_has():
@@ -30,7 +30,10 @@ def test_a_careless_split_looks_better_and_says_that_it_shares_targets():
 
 
 def test_the_result_does_not_depend_on_the_threads():
-    one, two = (evaluate("one-below", subjects=2, frames=120, workers=n) for n in (1, 2))
+    one, two = (
+        evaluate("one-below", subjects=2, frames=120, calibration="from-scratch", workers=n)
+        for n in (1, 2)
+    )
     assert one == two
 
 

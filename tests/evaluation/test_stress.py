@@ -11,12 +11,14 @@ from simeye.api.stress import stress
 from simeye.cli.review import commands
 from simeye.design import geometry
 from simeye.design.rig import assemble
-from simeye.evaluation import stress_cases, traits
+from simeye.evaluation import traits
 from simeye.evaluation.stress import Stress
 from simeye.eye.wearers import draw_wearer
+from simeye.sources.sitting import as_built
 
 PAIR = layout_of(mirror=True, resolution_px=4).changed(name="<b>pair")
 QUICK = {"subjects": 2, "frames": 240, "estimator": "kernel-ridge", "workers": 1}
+SCRATCH = QUICK | {"protocol": ["people=8", "calibration=from-scratch"]}
 
 
 def read_stress(folder):
@@ -28,6 +30,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stress")
     (folder / "pair.toml").write_text(PAIR.toml())
     options = [f"--{key}={value}" for key, value in QUICK.items()]
+    options += [f"--protocol={setting}" for setting in SCRATCH["protocol"]]
     arguments = ["stress", f"{folder}/pair.toml", f"--out={folder}/out", "--max-error=0.5"]
     ran = CliRunner().invoke(commands, arguments + options)
     assert ran.exit_code == 1, ran.output
@@ -41,7 +44,7 @@ def errors(folder):
 
 
 def test_the_design_is_scored_as_evaluate_scores_it(folder):
-    result, plain = read_stress(folder), evaluate(PAIR, **QUICK)
+    result, plain = read_stress(folder), evaluate(PAIR, **SCRATCH)
     assert result.error.mean == pytest.approx(plain.error.mean, rel=1e-4)
     assert result.protocol == plain.protocol
     assert result.within_limit.share == 0
@@ -65,12 +68,27 @@ def test_a_change_costs_more_when_the_calibration_never_met_it(folder, errors):
 def test_less_calibration_costs_accuracy(folder, errors):
     designed = read_stress(folder).error.mean
     assert errors["10 frames in 1 wearing", True] > errors["80 frames in 8 wearings", True]
-    assert errors["none (person-independent)", True] > 1.2 * designed
+    assert errors["none, on a model of 8 others", True] > 1.2 * designed
+
+
+def test_on_a_population_model_it_answers_how_many_points_and_people(tmp_path):
+    keys = QUICK | {"people": 6, "subjects": 4}
+    result = stress(PAIR, tmp_path, **keys)
+    assert result.protocol == evaluate(PAIR, **keys).protocol
+    points, recentred, people = (
+        {finding.amount: finding.error.mean for finding in result.about(topic)}
+        for topic in ("calibration", "recentring", "people")
+    )
+    assert (list(points), list(recentred)) == ([0, 1, 5, 9, 25], [1, 5, 9, 25])
+    assert points[9] == people[6] == pytest.approx(result.error.mean)
+    assert points[9] < points[0] and recentred[9] != points[9]
+    assert people[20] == pytest.approx(evaluate(PAIR, **keys | {"people": 20}).error.mean)
+    assert "How many people to record" in (tmp_path / "report.html").read_text()
 
 
 def test_a_built_unit_errs_by_its_tolerance_and_twins_err_apart():
-    rig, rng = assemble(PAIR), np.random.default_rng(0)
-    units = [stress_cases.as_built(rig, 0.5, 2.0, rng).cameras for _ in range(400)]
+    rig = assemble(PAIR)
+    units = [as_built(rig, 0.5, 2.0, 0, str(unit)).cameras for unit in range(400)]
     poses = np.array([[camera.mount_from_camera for camera in unit] for unit in units])
     shifts = poses[..., :3, 3] - [camera.position_mm for camera in rig.cameras]
     turns = geometry.angle_between(poses[:, 0, :3, 2], rig.cameras[0].mount_from_camera[:3, 2])

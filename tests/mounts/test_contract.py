@@ -21,7 +21,7 @@ LAYOUTS = {
     "glasses": simeye.Layout.load("one-below"),
     "tablet": simeye.Layout.load("galaxy-tab-s").with_cameras(resolution_px=(400, 225), fov_deg=70),
 }
-QUICK = {"subjects": 1, "estimator": "kernel-ridge", "workers": 1}
+QUICK = {"subjects": 1, "people": 4, "estimator": "kernel-ridge", "workers": 1}
 
 
 @pytest.fixture(params=LAYOUTS)

@@ -6,7 +6,17 @@ import numpy as np
 import pytest
 from builders import tiny_study
 
-from simeye import InputError, Layout, evaluate, open_dataset, predict, run, train, validate
+from simeye import (
+    InputError,
+    Layout,
+    compare,
+    evaluate,
+    open_dataset,
+    predict,
+    run,
+    train,
+    validate,
+)
 from simeye.api.options import Options
 from simeye.design import geometry
 from simeye.design.intrinsics import Intrinsics
@@ -19,7 +29,7 @@ from simeye.mounts.tablet.eye_crops import eye_centres, sighting
 
 TAB = Layout.load("galaxy-tab-s")
 SMALL = TAB.with_cameras(resolution_px=(480, 270))
-QUICK = {"subjects": 2, "frames": 240, "estimator": "kernel-ridge"}
+QUICK = {"subjects": 2, "frames": 240, "estimator": "kernel-ridge", "calibration": "from-scratch"}
 
 
 def test_users_sit_at_30_to_50_cm_facing_the_screen_and_look_where_the_label_says():
@@ -149,3 +159,13 @@ def test_a_cropped_model_is_trained_by_default_as_screen_and_predicts_with_the_f
     assert result.estimates == len(truth)
     for column in ("screen_x_cm", "raw_screen_x_cm"):
         assert np.corrcoef(table[column], truth["screen_x_cm"])[0, 1] > 0.9
+
+
+def test_a_camera_that_is_blind_in_its_band_cannot_be_built():
+    result = evaluate(SMALL.with_cameras(band="infrared"), **QUICK)
+    assert "is blind at 850 nm" in result.problems[0]
+
+
+def test_a_comparison_says_when_a_camera_loses_the_eyes():
+    narrow = SMALL.with_cameras(fov_deg=20).changed(name="narrow")
+    assert "narrow: an eye is outside" in " ".join(compare([SMALL, narrow], **QUICK).notes)

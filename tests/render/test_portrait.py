@@ -61,6 +61,7 @@ def test_without_opengl_only_pyrender_fails_and_says_what_to_install(monkeypatch
         "one-below",
         "--subjects=1",
         "--frames=60",
+        "--people=4",
     ]
     command.append("--estimator=kernel-ridge")
     assert subprocess.run(command, capture_output=True, check=False).returncode == 0

@@ -234,6 +234,7 @@ def test_the_renderers_agree_on_few_pixels_and_on_the_pupils_centre(opengl, posi
 
 def test_the_renderers_agree_on_a_layouts_error(opengl):
     keys = {"subjects": 2, "frames": 300, "workers": 2, "estimator": "kernel-ridge"}
+    keys["calibration"] = "from-scratch"
     traced, drawn = (
         evaluate("one-below", renderer=name, **keys).error.mean for name in ("raytrace", "pyrender")
     )

@@ -19,7 +19,7 @@ from simeye.estimators import own_module
 from simeye.evaluation.cluster import start_workers
 from simeye.evaluation.identity import code_identity
 
-SMALL = {"subjects": 2, "frames": 240}
+SMALL = {"subjects": 2, "frames": 240, "people": 6}
 
 
 def dropping(pixels):
@@ -34,10 +34,17 @@ def dropping(pixels):
 )
 def test_an_own_estimator_learns_and_does_not_depend_on_threads(estimator, monkeypatch):
     monkeypatch.setattr(own_module, "STEPS", 150)
-    one, two = (evaluate("three-around", estimator=estimator, workers=n, **SMALL) for n in (1, 2))
+    keys = SMALL | {"calibration": "from-scratch", "people": None}
+    one, two = (evaluate("three-around", estimator=estimator, workers=n, **keys) for n in (1, 2))
     assert one.error == two.error
     assert one.error.mean < 0.45 * one.chance.mean
     assert one.protocol.estimator.startswith("own ")
+
+
+def test_an_own_estimator_can_be_the_population_model():
+    result = evaluate("three-around", estimator=Ridge(), **SMALL | {"people": 30})
+    assert result.error.mean < 0.3 * result.chance.mean
+    assert (result.protocol.models, result.protocol.calibration) == ({"own Ridge": 2}, "9-point")
 
 
 @pytest.mark.parametrize(
@@ -63,7 +70,7 @@ def test_own_code_runs_on_a_cluster_as_it_does_here(tmp_path):
             ["one-below", "pupil-core"], estimator=Local(), **SMALL, **how
         ),
         "stress": lambda **how: stress(
-            "one-below", estimator=Local(), subjects=1, frames=240, **how
+            "one-below", estimator=Local(), subjects=1, frames=240, people=4, **how
         ),
         "run": lambda **how: run(tiny_study(), tmp_path / str(list(how)), estimator=Local(), **how),
     }
@@ -153,6 +160,7 @@ def test_another_population_changes_who_is_scored():
 def test_an_interrupted_review_resumes_without_repeating_its_work(command, tmp_path):
     def review(out, progress=lambda done, total: None, seed=0):
         keys = {"subjects": 1, "frames": 240, "estimator": "knn", "workers": 1, "seed": seed}
+        keys["people"] = 4
         layouts = "one-below" if command == "stress" else ["one-below", "pupil-core"]
         return getattr(simeye, command)(layouts, out, progress=progress, **keys)
 

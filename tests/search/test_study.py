@@ -76,7 +76,7 @@ def test_the_folder_holds_what_the_docs_promise(finished):
 def test_the_three_stages_share_no_wearer():
     stages, layout = Stages.of(tiny_study()), Layout.load("one-below")
     people = [
-        set(stages._source(stage).dataset(layout).subject)
+        set(stages.simulator(stage).dataset(layout).subject)
         for stage in ("screening", "choosing", "reporting")
     ]
     assert len(set.union(*people)) == sum(map(len, people)) == 18
@@ -85,7 +85,12 @@ def test_the_three_stages_share_no_wearer():
 def test_evaluate_reproduces_a_fronts_figure(tmp_path):
     study = tiny_study(search={"trials": 2}, protocol={"wearings": [16, 32]})
     best = run(study, tmp_path, workers=1).front[0]
-    assert evaluate(tmp_path / best.layout, frames=60, estimator="kernel-ridge").error == best.error
+    assert (
+        evaluate(
+            tmp_path / best.layout, frames=60, estimator="kernel-ridge", calibration="from-scratch"
+        ).error
+        == best.error
+    )
 
 
 def test_two_workers_give_the_one_worker_result_and_listen_only_on_loopback(
@@ -214,7 +219,7 @@ def test_a_recordings_front_is_tested_on_targets_that_the_search_never_saw(tmp_p
     study = tiny_study(source={"path": write_capture(tmp_path / "in", ("a", "b"))})
     stages, layout = Stages.of(study), Layout(cameras=[{"name": "a"}])
     searched = set(
-        map(tuple, stages._source("screening").dataset(layout).labels.astype(np.float32))
+        map(tuple, stages._recorded("screening").dataset(layout).labels.astype(np.float32))
     )
     reported = set(map(tuple, stages.score("reporting", layout).frames.labels))
     assert (len(searched), len(reported), searched & reported) == (8, 4, set())

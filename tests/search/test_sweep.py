@@ -52,7 +52,7 @@ def test_every_point_is_reported_and_is_what_evaluate_gives(finished):
     assert (len(summary.points), summary.front) == (6, ())
     alone = whole.changed(cameras=whole.cameras[1:2])
     keys = {"subjects": 3, "frames": 60, "resolution": 3, "estimator": "kernel-ridge"}
-    assert summary.points[1].error == evaluate(alone, **keys).error
+    assert summary.points[1].error == evaluate(alone, calibration="from-scratch", **keys).error
     assert [point.protocol.train_frames for point in summary.points[4:]] == [5, 30]
     assert [*summary.points[5].protocol.models] == ["knn"]
 
@@ -208,7 +208,8 @@ def test_the_report_draws_the_numbers_of_the_summary(finished, browser_page):
 def test_keys_that_only_make_layouts_never_change_what_a_sweep_does(tmp_path):
     def study(**keys):
         sweep = {"layouts": "one-below", "resolution_px": 3} | keys
-        return Study.parse({"estimator": "knn", "protocol": {"frames": 30}, "sweep": sweep}, "test")
+        protocol = {"frames": 30, "people": 4}
+        return Study.parse({"estimator": "knn", "protocol": protocol, "sweep": sweep}, "test")
 
     for keys in ({}, {"mirror": True}, {"use": "below"}, {"subsets": 1}, {"keep_lights": True}):
         assert not study(**keys).sweep.is_experiment

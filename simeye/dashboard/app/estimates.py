@@ -7,12 +7,14 @@ from dataclasses import dataclass, field, replace
 
 from simeye.arrays import Array
 from simeye.dataset.images import Batch, Images
+from simeye.design.calibration import FROM_SCRATCH
 from simeye.design.conditions import Protocol
 from simeye.design.layout import Layout
 from simeye.estimators import SCREENING as SCREENING_ESTIMATOR
 from simeye.evaluation import buildability
 from simeye.evaluation.cluster import cores
 from simeye.evaluation.scoring import Score, score
+from simeye.evaluation.simulated import simulated_score
 from simeye.render.camera import Setting
 from simeye.sources.simulator import REPORTING, SCREENING, Simulator
 
@@ -37,7 +39,7 @@ EFFORTS = {
     "quick": Effort(
         SCREENING,
         _USUAL.screening_wearers,
-        Protocol(frames=_USUAL.screening_frames),
+        Protocol(frames=_USUAL.screening_frames, calibration=FROM_SCRATCH),
         SCREENING_ESTIMATOR,
     ),
     "confirm": Effort(REPORTING, _USUAL.reporting_wearers, _USUAL, "auto"),
@@ -62,6 +64,11 @@ class Job:
     frames: int = 1
     rendered: int = 0
 
+    def note(self, done: int, total: int) -> None:
+        if self.stop.is_set():
+            raise StoppedError
+        self.rendered, self.frames = done, total
+
 
 @dataclass(frozen=True, eq=False)
 class _Watched(Images):
@@ -76,9 +83,7 @@ class _Watched(Images):
 
     def batches(self, rows: Array) -> Iterator[Batch]:
         for batch in self.images.batches(rows):
-            if self.job.stop.is_set():
-                raise StoppedError
-            self.job.rendered += len(batch[0])
+            self.job.note(self.job.rendered + len(batch[0]), self.job.frames)
             yield batch
 
 
@@ -93,7 +98,10 @@ class Estimates:
         buildability.refuse_nonsense(layout)
         self.stop(tab, kind)
         job = self._jobs[tab, kind] = Job()
-        data = effort.simulator(setting).dataset(layout)
+        simulator = effort.simulator(setting)
+        if simulator.protocol.points is not None:
+            return simulated_score(simulator, layout, effort.estimator, cores(), progress=job.note)
+        data = simulator.dataset(layout)
         job.frames = int(data.usable.sum()) * len(data.images)
         watched = {name: _Watched(images, job) for name, images in data.images.items()}
         return score(replace(data, images=watched), effort.estimator, threads=cores())

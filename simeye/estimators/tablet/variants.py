@@ -2,10 +2,10 @@
 
 from functools import cache
 
-from simeye.design.estimators import TABLETGAZE, calibration_targets
+from simeye.design.estimators import TABLETGAZE
 from simeye.estimators.tablet.front import FrontEstimator
 from simeye.estimators.tablet.published import TabletGaze
-from simeye.estimators.tablet.screen import CalibratedScreen, Screen
+from simeye.estimators.tablet.screen import Screen
 
 
 @cache
@@ -13,6 +13,4 @@ def variant(name: str) -> type[FrontEstimator]:
     if name in TABLETGAZE:
         choices = zip(("feature", "regressor", "uses_position"), TABLETGAZE[name], strict=True)
         return type("TabletGaze", (TabletGaze,), {"name": name, **dict(choices)})
-    if targets := calibration_targets(name):
-        return type("CalibratedScreen", (CalibratedScreen,), {"name": name, "targets": targets})
     return Screen

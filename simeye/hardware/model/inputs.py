@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
 from simeye.arrays import Array
+from simeye.dataset.dataset import Dataset
 from simeye.dataset.images import Images, Reduced, Treated, area_weights
 from simeye.dataset.treatment import Treatment
 from simeye.design.files import Name, Record
@@ -46,6 +47,18 @@ class Input(Record):
             "as_shown": True,
         }
         return cls.parse(known | asdict(source.stored()[1]), name)
+
+    @classmethod
+    def all_of(cls, data: Dataset) -> tuple[Self, ...]:
+        """In the order of their pixels."""
+        names = [name for stack in data.stacks or [tuple(data.images)] for name in stack]
+        inputs = tuple(cls.of(name, data.images[name], int(data.usable.argmax())) for name in names)
+        for each in (each for each in inputs if each.native_px == (1, 1)):
+            raise InputError(
+                f"The signal '{each.name}' is scaled by this capture's own range, so a model of it "
+                "would be wrong on any other. Leave it out of the layout."
+            )
+        return inputs
 
     def takes_way_up_from(self, own: Treatment) -> bool:
         """A capture.toml comes first, then the training capture's, and then a device's default."""

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from pydantic import Field
@@ -20,12 +20,16 @@ from simeye import formats
 from simeye.arrays import Array
 from simeye.dataset.dataset import Dataset, Shows, Unit
 from simeye.dataset.images import ArrayImages, Images, Reduced
+from simeye.design.calibration import NO_CALIBRATION
 from simeye.design.estimators import EstimatorName
 from simeye.design.files import Record, suggestion
+from simeye.design.layout import Camera, Layout
 from simeye.errors import InputError
 from simeye.estimators.base import Estimator, Formula
-from simeye.estimators.population import restored
+from simeye.estimators.population import PopulationModel, restored
+from simeye.evaluation.tested import NO_REAL_EYE, Pretrained
 from simeye.hardware.model.inputs import Input
+from simeye.sources.recording import Recording
 from simeye.sources.streams import NO_PICTURE, UNMATCHED
 
 MAX_BYTES = 2_000_000_000
@@ -43,6 +47,11 @@ class Header(Record):
     subjects: tuple[str, ...]
     error: str  # on held-out frames
     protocol: str
+    people: int | None = None  # behind a population model
+    simulated: bool = False  # whether they all were
+    personalised_for: str | None = None
+    # Of a simulated model that has met no capture yet: they say what to cut out of one.
+    cameras: tuple[Camera, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +110,52 @@ class Model:
             "gaze",
             {"simeye": self.header.model_dump_json()},
         )
+
+    def on(self, recording: Recording) -> tuple[Self, Dataset]:
+        """A capture as this model takes it, and the model with that capture's cameras as inputs."""
+        header = self.header
+        if recording.data.unit != header.unit:
+            raise InputError(
+                f"Its labels are in {recording.data.unit}, and the model's in {header.unit}."
+            )
+        if header.cameras:
+            layout = Layout(name="model", cameras=header.cameras)
+            data = recording.named_as(layout).dataset(layout)
+            bound = header.model_copy(update={"inputs": Input.all_of(data), "cameras": ()})
+            return replace(self, header=bound), data
+        data = recording.data
+        sources = zip(header.inputs, self.cameras(data.images), strict=True)
+        images = {one.name: one.reduced(one.as_trained(data.images[name])) for one, name in sources}
+        return self, replace(data, images=images, stacks=())
+
+    def pretrained(self, calibration: str) -> Pretrained:
+        """Refuses a model that cannot take this calibration."""
+        header = self.header
+        if header.people is None:
+            raise InputError(
+                "The model was trained from scratch, and --model takes a population's. "
+                "`simeye predict` runs any model."
+            )
+        if header.personalised_for is not None and calibration != NO_CALIBRATION:
+            raise InputError(
+                f"The model is already personalised for '{header.personalised_for}'. Give the "
+                "population's own model, or --calibration none."
+            )
+        who = NO_REAL_EYE if header.simulated else "recorded people"
+        since = (
+            ""
+            if header.personalised_for is None
+            else f", personalised for '{header.personalised_for}'"
+        )
+        return Pretrained(cast(PopulationModel, self.estimator), header.people, who + since)
+
+    def cautions(self, data: Dataset) -> tuple[str, ...]:
+        """Names are all that can show whether it has met these people."""
+        known = {*self.header.subjects, self.header.personalised_for} & {*data.subject.astype(str)}
+        names = ", ".join(f"'{name}'" for name in sorted(map(str, known)))
+        return (
+            f"The model has seen frames of someone called {names}. If it saw these, the error flatters it.",
+        ) * bool(known)
 
     def cameras(self, available: Mapping[str, object]) -> list[str]:
         """The names, among those available, of this model's cameras."""

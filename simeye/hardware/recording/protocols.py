@@ -12,7 +12,12 @@ SHRINK_MS, HOLD_MS, LETTER_MS, FLASH_MS = 700, 500, 500, 200
 TARGETS_PER_CHECK = 20
 FIELD_DEG = (23 * 1.45, 16 * 1.30)  # between the outermost training targets
 MOST_OF_SCREEN = 0.92
-TRAINING_GRIDS = {"lab": (24, 17), "quick": (6, 5)}  # test targets lie between these
+TRAINING_GRIDS = {
+    "lab": (24, 17),
+    "quick": (6, 5),
+    "9-point": (3, 3),
+}  # test targets lie between these
+NINE_POINT_TEST = (4, 4)
 # Enough uneven gaps that another run's burst does not fit by chance (benchmarks/flashes.py). The
 # shortest keeps flashes under two a second, and the longest within `sources.flashes.REACH_S`.
 BURST_FLASHES, BURST_GAP_MS = 14, (400, 1400)
@@ -48,10 +53,12 @@ def screen_steps(protocol: str, field: Array, seed: int) -> list[Step]:
     rng, first = stream(seed, "targets"), 0
     counts = np.array(TRAINING_GRIDS[protocol])
     steps = []
-    for split, grid in (("train", counts), ("test", counts - 1)):
+    # Four places between nine would say little, so that test has a finer grid of its own.
+    fine = counts if protocol != "9-point" else np.array(NINE_POINT_TEST) + 1
+    for split, grid, spanning in (("train", counts, counts), ("test", fine - 1, fine)):
         cells = np.indices(grid.tolist()).reshape(2, -1).T - (grid - 1) / 2
-        places = 0.5 + cells / (counts - 1) * field
-        session = 2 if split == "test" and protocol == "lab" else 1
+        places = 0.5 + cells / (spanning - 1) * field
+        session = 2 if split == "test" and protocol != "quick" else 1
         if session == 2:
             text = "Half way. Take the glasses off, rest, and put them on again."
             steps.append(Step("prompt", text=text))

@@ -9,8 +9,9 @@ from scipy.special import stdtrit
 
 from simeye.dataset.dataset import Dataset, groups_of
 from simeye.design.layout import Layout
+from simeye.evaluation.evidence import Evidence
 from simeye.evaluation.intervals import MIN_UNITS, Error, unit_means
-from simeye.evaluation.scoring import Evidence, Score
+from simeye.evaluation.scoring import Score
 from simeye.evaluation.warnings import warnings
 from simeye.hardware.validation.diagnosis import Diagnosis
 from simeye.printable import Printable

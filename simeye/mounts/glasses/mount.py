@@ -51,6 +51,9 @@ class Glasses(Mount):
     ) -> Schedule:
         return make_schedule(conditions, protocol, rng)
 
+    def aimed(self, places: Array, conditions: Conditions) -> Array:
+        return geometry.direction(places * conditions.gaze_range_deg) * _depth_mm(conditions)
+
     def unsteady(
         self, amount: float, layout: Layout, conditions: Conditions
     ) -> tuple[Layout, Conditions]:
@@ -65,8 +68,7 @@ class Glasses(Mount):
         return geometry.yaw_pitch(targets_mm - rig.gaze_origin_mm)
 
     def targets_mm(self, rig: Rig, labels: Array, conditions: Conditions) -> Array:
-        depth = 2 / (1 / np.array(conditions.target_depth_mm)).sum()
-        return rig.gaze_origin_mm + geometry.direction(labels) * depth
+        return rig.gaze_origin_mm + geometry.direction(labels) * _depth_mm(conditions)
 
     def require_labels(self, data: Dataset) -> None:
         if data.unit != self.unit:
@@ -117,3 +119,8 @@ class Glasses(Mount):
 
     def board(self) -> Board:
         return outlines.board(self.frame)
+
+
+def _depth_mm(conditions: Conditions) -> float:
+    """Of the middle vergence."""
+    return float(2 / (1 / np.array(conditions.target_depth_mm)).sum())

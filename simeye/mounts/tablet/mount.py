@@ -41,7 +41,7 @@ class HeldTablet(Mount):
         "Movement (times the usual)",
         "Calibrated as designed, then held with more or less movement about each posture, between "
         "sessions and within them.",
-        "times",
+        "times the usual movement",
         (0.0, 0.5, 1.0, 1.5, 2.0),
     )
 
@@ -52,6 +52,9 @@ class HeldTablet(Mount):
         schedule = make_schedule(conditions, protocol, rng)
         places = rng.uniform(size=(len(schedule.session), 2)) * self.tablet.screen_mm / 10
         return replace(schedule, target_mm=self.tablet.points_mm(places))
+
+    def aimed(self, places: Array, conditions: Conditions) -> Array:
+        return self.tablet.points_mm((places + 0.5) * self.tablet.screen_mm / 10)
 
     def held(self, schedule: Schedule, rng: np.random.Generator) -> Array:
         return postures.head_from_screen(

@@ -10,8 +10,9 @@ from simeye.api.options import Options
 from simeye.dataset.dataset import Shows
 from simeye.design.estimators import FEATURES, REGRESSORS, TABLETGAZE
 from simeye.estimators import estimator_class
+from simeye.estimators.population import fit_population
 from simeye.estimators.tablet import front
-from simeye.estimators.tablet.screen import calibration_frames
+from simeye.estimators.tablet.tracker import Tracker
 from simeye.evaluation.scoring import score
 from simeye.sources.recording import open_dataset
 
@@ -59,7 +60,8 @@ def test_each_learns_gaze_from_whole_frames_and_survives_saving(name):
 
 
 def test_every_name_has_a_class_and_a_misspelling_gets_a_suggestion():
-    assert all(estimator_class(name).name == name for name in (*TABLETGAZE, "screen-12"))
+    assert all(estimator_class(name).name == name for name in TABLETGAZE)
+    assert estimator_class("screen-12").name == "screen"
     assert Options.of(estimator="Screen-5").estimator == "screen-5"
     advice = {
         "tabletgaze-mhog-forst": "'tabletgaze-mhog-forest'",
@@ -100,25 +102,16 @@ def test_positions_are_refused_for_cropped_images():
 
 
 def test_calibration_removes_a_persons_bias_and_never_tests_on_its_targets():
-    model = fitted("screen-3", cropped())
-    person = model.prepare(cropped([(3, -3)]))
-    gaze, plain = model.predict(person), estimator_class("screen").restore(model.state())
-    tested = np.isfinite(gaze[:, 0])
-    assert tested.sum() == 24 - 2 * 3
-    assert not {*map(tuple, person.labels[tested])} & {*map(tuple, person.labels[~tested])}
-    before, after = (
-        np.linalg.norm(each - person.labels, axis=1)[tested].mean()
-        for each in (plain.predict(person), gaze)
-    )
-    assert after < 0.6 * before
-
-    calibrating = calibration_frames(person, 3)[0]
-    assert person.session[calibrating].tolist() == [0, 0, 0]
+    data = cropped([(0, 0), (3, -3), (-3, 2), (2, 3), (-2, -2)])
+    plain, calibrated = (score(data, name, "subject") for name in ("screen", "screen-3"))
+    assert calibrated.error == score(data, "screen", calibrated_by="3-point").error
+    assert calibrated.evidence.test_frames == 5 * (12 - 3)
+    assert calibrated.error.mean < 0.75 * plain.error.mean
 
 
-def test_calibration_says_when_a_split_leaves_it_too_few_targets():
-    with pytest.raises(InputError, match="screen-5 calibrates on 5 labelled targets"):
-        score(cropped([(0, 0)]), "screen-5", "target")
+def test_calibration_needs_other_people():
+    with pytest.raises(InputError, match="holds one person"):
+        score(cropped([(0, 0)]), "screen-5")
 
 
 def test_a_front_camera_is_told_from_a_near_eye_one():
@@ -141,3 +134,14 @@ def test_screen_learns_a_real_person_from_two_sessions(samples):
     result = score(data, "screen", "session")
     assert result.evidence.test_frames == 48
     assert result.error.mean < 0.4 * result.chance.mean
+
+
+def test_the_tracker_applies_a_persons_correction():
+    kind, rows = estimator_class("screen"), np.arange(len(WHOLE))
+    data = kind.prepare(replace(WHOLE, subject=WHOLE.session // 2))
+    shifted = replace(data, labels=data.labels + 3 * (data.subject[:, None] - 1))
+    personal = fit_population(kind, shifted, 0).adapted(shifted.select(shifted.session == 4))
+    frame = next(iter(WHOLE.images.values())).read(rows[-1:])[0]
+    point, last = Tracker(personal)(frame, 0).unfiltered, data.select(rows[-1:])
+    np.testing.assert_allclose(point, personal.predict(last)[0], atol=0.3)
+    assert np.linalg.norm(point - personal.inner.predict(last)[0]) > 1

@@ -243,13 +243,11 @@ def test_several_people_need_a_choice(tmp_path, capture):
     assert (both.frames, both.split) == (80, "subject")
 
 
-def test_models_that_could_not_predict_elsewhere_are_not_made(tmp_path, capture):
+def test_models_that_could_not_predict_elsewhere_are_not_made(tmp_path):
     lines = [f"{yaw},{yaw},{pitch}" for yaw, pitch in GAZE]
     (tmp_path / "labels.csv").write_text("\n".join(["signal.diode,yaw_deg,pitch_deg", *lines]))
     with pytest.raises(InputError, match="'diode' is scaled by this capture's own range"):
         train(capture=tmp_path, out=tmp_path / "m")
-    with pytest.raises(InputError, match="only for evaluation"):
-        train(capture=capture, out=tmp_path / "m", estimator="screen-4")
 
 
 def test_wrong_cameras_are_refused_and_no_file_is_touched(tmp_path, capture, saved):
