@@ -170,6 +170,8 @@ class Job:
             pretrained, (saved, data) = saved.pretrained(by), saved.on(recording)
         except InputError as error:
             raise InputError(f"{capture}: {error}") from None
+        if saved.header.personalised_for is not None and data.held_out is not None:
+            data = data.leaving_out(~data.held_out, "marked for training")
         cameras = [Camera(name=i.name, resolution_px=i.resolution_px) for i in saved.header.inputs]
         options = options.changed(
             estimator=saved.header.estimator, protocol=options.protocol.changed(calibration=by)

@@ -1,6 +1,7 @@
 """The three ways in which `train` comes by a model: a capture, a simulation, or a saved one."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from simeye.design.files import suggestion
 from simeye.design.layout import Layout
 from simeye.errors import InputError
 from simeye.estimators import estimator_class, resolved
-from simeye.estimators.base import Progress
+from simeye.estimators.base import Estimator, Progress
+from simeye.estimators.population import PopulationModel
 from simeye.evaluation import buildability
 from simeye.evaluation.cluster import cores
 from simeye.evaluation.forecast import Forecast
@@ -26,6 +28,7 @@ from simeye.hardware.model.saved import Header, Model
 from simeye.sources.recording import Recording
 from simeye.sources.sitting import Production
 
+_NOT_YET = "after a {} calibration, which this file has not had"
 FAMILIAR_WEARERS, FAMILIAR_TARGETS = 48, 9  # whose pictures show what a simulated model knows
 
 
@@ -36,6 +39,16 @@ class Made:
     frames: int | None
     notes: tuple[str, ...]
     problems: tuple[str, ...] = ()
+
+    @property
+    def scored(self) -> Estimator:
+        """Of the kind whose error was measured, which for a population is after calibration."""
+        own, by = self.model.estimator, self.tested and self.tested.evidence.calibration
+        return (
+            own.as_if_calibrated()
+            if isinstance(own, PopulationModel) and by != NO_CALIBRATION
+            else own
+        )
 
 
 @dataclass(frozen=True)
@@ -64,6 +77,11 @@ def simulated(layout: Layout, options: Options, progress: Progress) -> Made:
     simulator, threads = options.simulator(), options.workers or cores()
     if simulator.protocol.points is None:
         raise InputError("A model from scratch is of one person's frames, so give --capture.")
+    for camera in (camera for camera in layout.cameras if camera.sensor.kind == "photodiode"):
+        raise InputError(
+            f"{layout.name}: '{camera.name}' is a photodiode, whose signal each capture scales by "
+            "its own range, so no saved model could use it. Leave it out of the layout."
+        )
     rig = buildability.refuse_nonsense(layout)
     Forecast.of_score(simulator, layout, options.estimator).announce(layout.name)
     pretrained = population_model(
@@ -89,7 +107,9 @@ def simulated(layout: Layout, options: Options, progress: Progress) -> Made:
         people=pretrained.people,
         simulated=True,
         cameras=tuple(camera.unplaced() for camera in layout.cameras) * is_direct,
-        **_measured(tested, "in simulation", tuple(problem.message for problem in problems)),
+        **_measured(
+            tested, "in simulation", _NOT_YET, tuple(problem.message for problem in problems)
+        ),
     )
     model = Model.of(header, pretrained.model, pretrained.prepared(seen))
     note = (
@@ -126,7 +146,7 @@ def from_capture(
         inputs=inputs,
         subjects=tuple(map(str, people)),
         people=len(people) if is_population else None,
-        **_measured(tested),
+        **_measured(tested, "", _NOT_YET * is_population),
     )
     return Made(Model.of(header, fitted, data), tested, len(data), _cautions(data, tested))
 
@@ -134,6 +154,10 @@ def from_capture(
 def personalised(recording: Recording, saved: Model, whose: Whose, options: Options) -> Made:
     if whose.everyone:
         raise InputError("--model is personalised for one person, so leave --all-subjects out.")
+    if (name := saved.header.personalised_for) is not None:
+        raise InputError(
+            f"The model is already personalised for '{name}'. Give the population's own."
+        )
     by, (saved, whole) = options.with_model(), saved.on(recording)
     pretrained, points = saved.pretrained(by), points_of(by) or 0
     data = whole.select(whose.rows(whole))
@@ -155,16 +179,26 @@ def personalised(recording: Recording, saved: Model, whose: Whose, options: Opti
         personalised_for=None if by == NO_CALIBRATION else str(person.subject[0]),
         **_measured(tested),
     )
-    model = replace(saved, header=header, estimator=pretrained.for_person(frames))
+    fitted = (
+        pretrained.model.best_for(person)
+        if points == EVERY_FRAME
+        else pretrained.for_person(frames)
+    )
+    # Once it is calibrated, this person's pictures are the familiar ones.
+    model = Model.of(header, fitted, person) if points else replace(saved, header=header)
     notes = (*saved.cautions(data), *_cautions(data, tested))
     return Made(model, tested, 0 if frames is None else len(frames), notes)
 
 
-def _measured(tested: Score | None, where: str = "", problems: tuple[str, ...] = ()) -> dict:
+def _measured(
+    tested: Score | None, where: str = "", after: str = "", problems: tuple[str, ...] = ()
+) -> dict[str, Any]:
     if tested is None:
         return {"error": "not measured", "protocol": "The calibration took every target."}
     caution = flags(problems, tested.error.mean, tested.chance.mean)
-    error = ": ".join(filter(None, (caution, f"{tested.error} {where}".strip())))
+    by = tested.evidence.calibration
+    parts = (str(tested.error), where, after.format(by) * (by != NO_CALIBRATION))
+    error = ": ".join(filter(None, (caution, " ".join(filter(None, parts)))))
     return {"error": error, "protocol": str(tested.evidence)}
 
 

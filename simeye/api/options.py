@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import BeforeValidator, Field, ValidatorFunctionWrapHandler, WrapValidator
 
 from simeye import formats
-from simeye.design.calibration import FROM_SCRATCH, USUAL_CALIBRATION, Calibration
+from simeye.design.calibration import FROM_SCRATCH, USUAL_CALIBRATION, Calibration, named_by
 from simeye.design.conditions import (
     Conditions,
     ConditionsReference,
@@ -105,6 +105,8 @@ class Options(Record):
 
     def settled(self, on_capture: bool = False) -> Protocol:
         """With its calibration named. On a capture the default is from scratch."""
+        if self.calibration == FROM_SCRATCH and named_by(self.estimator):
+            raise InputError(f"{self.estimator} is a calibration itself. From scratch, use screen.")
         try:
             protocol = self.protocol.settled(self.estimator, on_capture)
             if not on_capture:

@@ -66,7 +66,8 @@ def stress(
     )  # fmt: skip
     if max_error is not None and not 0 < max_error < math.inf:
         raise InputError(f"--max-error is in the error's unit and above 0, not {max_error:g}.")
-    simulator = options.simulator()
+    # Even from scratch, the case without calibration has a population of --people.
+    simulator = options.model_copy(update={"people": None}).simulator()
     if simulator.frames < MIN_FRAMES:
         raise InputError(f"--frames: stress thins the calibration, so give at least {MIN_FRAMES}.")
     if simulator.protocol.points == EVERY_FRAME:

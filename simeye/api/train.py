@@ -39,7 +39,7 @@ class Training(Printable):
     cameras: list[str]
     frames: int | None  # of the capture, that it was trained or calibrated on
     people: int | None  # in a population model
-    multiply_adds: int | None  # for one frame, after pooling
+    multiply_adds: int | None  # for one frame, after pooling, of the model that was scored
     bytes: int | None  # of the weights that one frame reads, unquantised
     error: Error | None
     chance: Error | None
@@ -128,8 +128,8 @@ def train(
         cameras=[each.name for each in result.header.inputs],
         frames=made.frames,
         people=result.header.people,
-        multiply_adds=result.estimator.multiply_adds,
-        bytes=result.estimator.bytes,
+        multiply_adds=made.scored.multiply_adds,
+        bytes=made.scored.bytes,
         error=tested.error if tested else None,
         chance=tested.chance if tested else None,
         split=tested.evidence.split if tested else None,

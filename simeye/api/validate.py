@@ -133,7 +133,7 @@ def _validated(
         pretrained = population_model(simulator, assemble(layout), options.estimator, threads)
         pretrained = replace(pretrained, who=NO_REAL_EYE)
     replica = Replica.of(typical_person(data), layout, simulator)
-    simulated = replica.dataset(layout)
+    simulated = replica.dataset(layout, own_units=pretrained is not None)
     # Resolutions and faults are judged on pictures that are the camera's own, and not crops of them.
     is_direct = simulated.shows == Shows.NEAR_EYE
 

@@ -110,8 +110,11 @@ class Study(Mounted):
     @property
     def settled(self) -> Protocol:
         """The protocol, with the calibration that this study has by default."""
+        return self.settled_for(self.estimator)
+
+    def settled_for(self, estimator: str) -> Protocol:
         own_frames = self.source.path is not None or bool(self.sweep and self.sweep.training_keys)
-        return self.protocol.settled(self.estimator, own_frames)
+        return self.protocol.settled(estimator, own_frames)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

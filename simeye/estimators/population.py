@@ -10,7 +10,7 @@ from simeye.dataset.dataset import Dataset, distance
 from simeye.errors import InputError
 from simeye.estimators import estimator_class
 from simeye.estimators.adapted import STAGE, Adapted, Wrapper, labelled_frames
-from simeye.estimators.auto import Choice
+from simeye.estimators.auto import Auto, Choice
 from simeye.estimators.base import Estimator, Formula, Progress, State, unreported
 from simeye.estimators.cameras import Cameras
 from simeye.estimators.conditioned import EMBEDDING, Conditioned
@@ -34,7 +34,7 @@ COARSE = Recipe(steps=2000, batch_size=256, rate=0.015, decay=0.15)
 FINE = Recipe(steps=6500, batch_size=96, rate=0.006, decay=0.06, remounting=1)
 CONDITIONED = Recipe(steps=4200, batch_size=512, rate=0.008, decay=0.12)
 # With this many targets, a model fitted to the person alone may beat a correction, so it is tried.
-REFIT_FROM_TARGETS = 100
+REFIT_FROM_TARGETS, FEWEST_TO_JUDGE_BY = 100, 4
 # Tested within the one wearing that it saw, a refit looks about twice as good as it is.
 ONE_WEARING_FLATTERY = 2.5
 PROGRESS_TOTAL = 1000
@@ -112,6 +112,34 @@ class PopulationModel(Wrapper):
         if len(targets) >= REFIT_FROM_TARGETS and self._refit_wins(person, targets):
             return self._refitted(person)
         return self._corrected(person)
+
+    def best_for(self, person: Dataset) -> Adapted:
+        """As `adapted`, but with few targets it also tries a model from scratch.
+
+        That is slower, and wins where the population is unlike the person, as a simulated one is.
+        """
+        person = labelled_frames(person)
+        places = np.unique(person.labels.round(3), axis=0, return_inverse=True)[1].ravel()
+        if not FEWEST_TO_JUDGE_BY <= places.max() + 1 < REFIT_FROM_TARGETS:
+            return self.adapted(person)
+        kind = Auto if isinstance(self.inner, Conditioned) else self.kind
+
+        def scratch(rows: Array) -> Adapted:
+            frames = person.select(rows)
+            return self._uncorrected(kind(self.seed).fit(frames, places[rows]), frames)
+
+        errors = np.zeros(2)
+        for held_out in inner_masks(places, stream(self.seed, "scratch"))[:FEWEST_TO_JUDGE_BY]:
+            test, tried = person.select(held_out), self._corrected(person.select(~held_out))
+            estimates = (model.predict(test) for model in (tried, scratch(~held_out)))
+            both = np.array([distance(each, test.labels, test.unit) for each in estimates])
+            errors += both[:, np.isfinite(both).all(axis=0)].sum(axis=1)
+        wins = _flattery(person) * errors[1] < errors[0]
+        return scratch(np.arange(len(person))) if wins else self.adapted(person)
+
+    def as_if_calibrated(self) -> Adapted:
+        """It costs what any person's model does."""
+        return Adapted(self.inner, Correction.none(self.prior, _columns(self.inner)))
 
     def predict(self, data: Dataset) -> Array:
         return self._uncalibrated.predict(data)
@@ -197,9 +225,8 @@ class PopulationModel(Wrapper):
         return self._uncorrected(fresh.fit(person, _groups(person, fixations(person))), person)
 
     def _uncorrected(self, inner: Estimator, person: Dataset) -> Adapted:
-        outputs = 2 + 2 * EMBEDDING * isinstance(inner, Conditioned)
         prior = self.prior.after(len(np.unique(person.session)))
-        return Adapted(inner, Correction.none(prior, outputs))
+        return Adapted(inner, Correction.none(prior, _columns(inner)))
 
     def _refit_wins(self, person: Dataset, targets: list[Array]) -> bool:
         """Judged on wearings that neither saw or, if there is only one, on such targets."""
@@ -210,8 +237,15 @@ class PopulationModel(Wrapper):
             for fit in (self._corrected, self._refitted)
         )
         both = np.isfinite(corrected + refitted)
-        flattery = 1 if len(np.unique(person.session)) > 1 else ONE_WEARING_FLATTERY
-        return bool(flattery * refitted[both].sum() < corrected[both].sum())
+        return bool(_flattery(person) * refitted[both].sum() < corrected[both].sum())
+
+
+def _columns(inner: Estimator) -> int:
+    return 2 + 2 * EMBEDDING * isinstance(inner, Conditioned)
+
+
+def _flattery(person: Dataset) -> float:
+    return 1 if len(np.unique(person.session)) > 1 else ONE_WEARING_FLATTERY
 
 
 def _groups(person: Dataset, targets: list[Array]) -> Array:

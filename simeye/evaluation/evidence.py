@@ -46,7 +46,7 @@ class Evidence:
     def _on_a_population(self) -> str:
         model = f"model ({', '.join(self.models)}) of {self.people:,} {self.population}."
         if self.calibration == NO_CALIBRATION:
-            return f"No calibration of a {model}"
+            return f"No calibration in this test. It is of a {model}"
         if self.calibration == ALL_FRAMES:
             return (
                 f"Calibration on {self.train_frames:,} frames, split by {self.split}: "

@@ -108,7 +108,7 @@ def score(
             fitted = estimator_class(estimator)(seed).fit(train, codes[fold.train])
             return [Tested.of(fitted, train, test, codes[fold.test])]
         if model:
-            result = Tested.of(model.for_person(train), train, test, codes[fold.test])
+            result = Tested.of(model.model.best_for(train), train, test, codes[fold.test])
             return [replace(result, pretrained=model)]
         others = of_recorded_people(train, estimator, seed)
         return [others.tested_on_capture(test.select(r), points) for r in groups_of(test.subject)]

@@ -76,9 +76,9 @@ def claim(store: Store, study: Study, data_digest: str | None, own: Mapping[str,
     swept = [layout for grid in grids for layout in grid.layouts]
     start = tuple(portable(layout, MESHES) for layout in study.search.start)
     search = study.search.model_copy(update={"start": start})
-    resolved = portable(study, MESHES).model_copy(
-        update={"search": search, "protocol": study.settled}
-    )
+    # With several estimators, each has its own calibration by default.
+    protocol = study.protocol if any(grid.estimators for grid in grids) else study.settled
+    resolved = portable(study, MESHES).model_copy(update={"search": search, "protocol": protocol})
     if study.sweep:
         sweep = study.sweep.with_layouts(lambda layout: portable(layout, MESHES))
         resolved = resolved.model_copy(update={"sweep": sweep})

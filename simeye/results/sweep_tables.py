@@ -67,10 +67,11 @@ def _grid_table(name: str, means: Sequence[Measurement]) -> Table:
         for mean in means
     ]
     fixed = ", ".join(f"{key} {means[0].params[key]}" for key in keys if key not in varied)
-    # One protocol for each split, and for each amount of calibration.
+    # One protocol for each split, and for each kind and amount of calibration.
     first_rows = {
-        (mean.protocol.split, mean.params.get("calibration_frames")): (index, mean.protocol)
+        (p.split, p.calibration, mean.params.get("calibration_frames")): (index, p)
         for index, mean in reversed(list(enumerate(means, 1)))
+        for p in [mean.protocol]
     }
     protocols = [f"Row {index}: {protocol}" for index, protocol in sorted(first_rows.values())]
     return Table.of(name, rows, [f"In every row: {fixed}.", *protocols])

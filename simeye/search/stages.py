@@ -9,7 +9,7 @@ from simeye.arrays import Array, stream
 from simeye.dataset import splits
 from simeye.dataset.dataset import Dataset, groups_of
 from simeye.design import cost
-from simeye.design.calibration import FROM_SCRATCH
+from simeye.design.calibration import ALL_FRAMES, FROM_SCRATCH
 from simeye.design.layout import Camera, Layout
 from simeye.design.rig import assemble
 from simeye.design.study import Study
@@ -29,6 +29,7 @@ OVER_BUDGET = "over budget"
 PROBLEM_KINDS = (*buildability.KINDS, OVER_BUDGET, OWN_CONSTRAINT)
 MIN_HELD_SIDE_PX = 64
 SUBJECTS_TO_RESERVE_FROM = 6
+PEOPLE_FOR_A_POPULATION = 8  # three to report on, one to test while searching, and four to train on
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,8 @@ class Stages:
         )
         split = study.protocol.split or usual
         try:
+            if study.settled.points is not None:
+                _require_population(recording.data, split, study)
             return cls(study, recording, split, _reserve(recording.data, split, study.seed))
         except InputError as error:
             raise InputError(f"{recording.path}: {error}") from None
@@ -91,7 +94,6 @@ class Stages:
         else:
             by = FROM_SCRATCH if stage == SCREENING else study.settled.calibrated_by
             data = self._recorded(stage).dataset(layout)
-            split = split if by == FROM_SCRATCH else None
             result = score(data, estimator, split, study.seed, calibrated_by=by)
         needs_frames = stage != SCREENING or study.search.error == "worst"
         return result if needs_frames else replace(result, frames=None)
@@ -126,6 +128,16 @@ def _given_layouts(study: Study) -> list[Layout]:
         keys = {"name": study.name, "gaze_origin_mm": space.gaze_origin_mm, **study.mounting}
         given.append(Layout(cameras=space.fixed or (somewhere,), **keys))
     return given
+
+
+def _require_population(data: Dataset, split: str, study: Study) -> None:
+    people, by = len(np.unique(data.subject[data.usable])), study.settled.calibration
+    if by == ALL_FRAMES or split != "subject" or people < PEOPLE_FOR_A_POPULATION:
+        raise InputError(
+            f"On a recording, a search takes the calibration none or N-point, split by subject, of "
+            f"at least {PEOPLE_FOR_A_POPULATION} people. This is {by}, by {split}, of {people}. "
+            "Calibrate from-scratch."
+        )
 
 
 def _reserve(data: Dataset, split: str, seed: int) -> Array:

@@ -10,7 +10,6 @@ import numpy as np
 from simeye.arrays import Array
 from simeye.dataset.dataset import Dataset, groups_of
 from simeye.dataset.images import ArrayImages
-from simeye.design.calibration import named_by
 from simeye.design.layout import Layout
 from simeye.design.study import Study
 from simeye.errors import InputError
@@ -35,9 +34,13 @@ def measure(
     trials, scores = store.trials(), store.scores(MEASURING)
     check, shared = cache(Stages(sources.study, sources.recording).check), workers.share(sources)
     batches: dict[object, list[int]] = {}
+    alone: list[tuple[int, Task]] = []  # points with a population model, which share no frames
     for number in (number for number in range(len(points)) if number not in scores):
         check(points[number].layout)  # it may refuse the study, and should do so before any work
-        batches.setdefault(points[number].shares, []).append(number)
+        if sources.recording or sources.study.settled_for(points[number].estimator).points is None:
+            batches.setdefault(points[number].shares, []).append(number)
+        else:
+            alone.append((number, (_simulate, shared, points[number])))
 
     def save(number: int, result: Score) -> Score:
         if number not in trials:
@@ -53,11 +56,7 @@ def measure(
         progress(Progress(MEASURING, len(done), len(points)))
 
     report(scores)
-    alone: list[tuple[int, Task]] = []  # points with a population model, which share no frames
     for numbers in batches.values():
-        if sources.recording is None and sources.study.settled.points is not None:
-            alone += [(n, (_simulate, shared, points[n])) for n in numbers]
-            continue
         data = workers.share(_prepared([points[n] for n in numbers], sources, shared, workers))
         tasks = [(n, (_measure, data, points[n], sources.study)) for n in numbers]
         Runner(workers, scores, save, report).run(tasks)
@@ -107,9 +106,8 @@ def _prepare(sources: Sources, point: Point, rows: Array) -> Dataset:
 
 
 def _simulate(sources: Sources, point: Point) -> Score:
-    simulator = sources.simulator(point.conditions)
-    if own := named_by(point.estimator):
-        simulator = replace(simulator, protocol=simulator.protocol.changed(calibration=own))
+    protocol = sources.study.settled_for(point.estimator)
+    simulator = replace(sources.simulator(point.conditions), protocol=protocol)
     try:
         return simulated_score(simulator, point.layout, point.estimator)
     except InputError as error:
@@ -121,7 +119,7 @@ def _measure(data: Dataset, point: Point, study: Study) -> Score:
     try:
         return score(
             data, point.estimator, point.split, study.seed, plan=point.plan, prepared=True,
-            calibrated_by=study.settled.calibrated_by,
+            calibrated_by=study.settled_for(point.estimator).calibrated_by,
         )  # fmt: skip
     except InputError as error:
         raise _about(point, error) from None

@@ -119,6 +119,10 @@ def _points(sources: Sources, grid: Grid) -> Iterator[Point | Skipped]:
                 **described,
             }
             params = {name: value for name, value in params.items() if value is not None}
+            try:
+                study.settled_for(estimator)
+            except ValueError as error:
+                raise InputError(f"{study.name}: {error}.") from None
             if isinstance(people, str):
                 yield Skipped(params, people)
                 continue

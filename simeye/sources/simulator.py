@@ -1,6 +1,6 @@
 """The simulator as a source. Every layout meets the same wearers doing the same things."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Self, TypeAlias
@@ -25,6 +25,7 @@ from simeye.render.camera import Setting, SimulatedCamera
 # Cohorts share nobody. The last is of those whom a population model is trained on.
 SCREENING, CHOOSING, REPORTING, RECORDED = "screening", "choosing", "reporting", "population"
 MAX_ROWS = 10_000_000
+Units: TypeAlias = Callable[[int], Mapping[str, SimulatedCamera]]  # each wearer's own cameras
 Wearing: TypeAlias = tuple[Schedule, States]
 
 
@@ -82,15 +83,17 @@ class Simulator:
             for channel in mount.channels(rig, camera, self.setting, rough)
         }
 
-    def dataset(self, layout: Layout) -> Dataset:
-        """No image is rendered until it is read."""
+    def dataset(self, layout: Layout, units: Units | None = None) -> Dataset:
+        """No image is rendered until it is read. Without `units`, all are perfectly mounted."""
         if self.wearers * self.frames > MAX_ROWS:
             raise InputError(
                 f"{self.wearers:,} wearers of {self.frames:,} frames are over the limit of "
                 f"{MAX_ROWS:,} frames in one score."
             )
         rig, mount = assemble(layout), mount_of(layout)
-        images = {name: Rendered(self, mount, camera) for name, camera in self.cameras(rig).items()}
+        images = {
+            name: Rendered(self, mount, camera, units) for name, camera in self.cameras(rig).items()
+        }
         return self.labelled(rig, images, [self.wearing(n, mount) for n in range(self.wearers)])
 
     def labelled(
@@ -133,6 +136,7 @@ class Rendered(Images):
     simulator: Simulator
     mount: Mount
     camera: SimulatedCamera
+    units: Units | None = None
 
     @property
     def size_px(self) -> tuple[int, int]:
@@ -143,6 +147,8 @@ class Rendered(Images):
         wearers, frames = np.divmod(rows, simulator.frames)
         for positions in groups_of(wearers * simulator.frames + frames // size):
             start = int(frames[positions[0]]) // size * size
-            states = simulator.wearing(int(wearers[positions[0]]), self.mount)[1]
-            images = self.camera.record(states[start : start + size], simulator.seed, start)
+            wearer = int(wearers[positions[0]])
+            states = simulator.wearing(wearer, self.mount)[1]
+            camera = self.units(wearer)[self.camera.name] if self.units else self.camera
+            images = camera.record(states[start : start + size], simulator.seed, start)
             yield positions, images[frames[positions] - start]

@@ -235,6 +235,6 @@ def prediction(result: Prediction) -> str:
     rows: Rows = [
         ("Frames", f"{result.frames:,}; {result.estimates:,} with an estimate"),
         ("Unfamiliar", "not judged" if result.unfamiliar is None else f"{result.unfamiliar:,}"),
-        ("Error", f"{result.training_error}, as `train` measured it on held-out frames"),
+        ("Error", f"from `train`, on held-out frames: {result.training_error}"),
     ]
     return aligned(rows, result.notes)

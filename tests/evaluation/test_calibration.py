@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from builders import blob_dataset, grid_gazes, layout_of, tiny_study
+from builders import blob_dataset, grid_gazes, layout_of, tiny_study, write_capture
 from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
@@ -131,6 +131,21 @@ def test_an_experiment_can_have_a_population_model_at_each_point(tmp_path):
     protocol = {"people": 24, "wearers": 4, "frames": 240}
     study = Study.parse({"estimator": "kernel-ridge", "sweep": sweep, "protocol": protocol}, "test")
     assert run(study, tmp_path, workers=1).points[1].error == evaluate(LAYOUT, **QUICK).error
+
+
+def test_each_estimator_of_a_sweep_has_its_own_default_calibration(tmp_path):
+    sweep = {"layouts": "one-below", "resolution_px": 48, "estimators": ["knn", "pupil"]}
+    protocol = {"people": 4, "wearers": 1, "frames": 90}
+    summary = run(Study.parse({"sweep": sweep, "protocol": protocol}, "test"), tmp_path, workers=1)
+    assert [point.protocol.calibration for point in summary.points] == ["9-point", "from-scratch"]
+    assert "9-point" in str(summary) and "from scratch" in str(summary)
+
+
+def test_a_search_on_one_persons_capture_refuses_a_population_before_any_trial(tmp_path):
+    take = write_capture(tmp_path / "take")
+    with pytest.raises(InputError, match="at least 8 people"):
+        run("capture", tmp_path / "out", capture=take, calibration="5-point", split="target")
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(

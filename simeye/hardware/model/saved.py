@@ -116,7 +116,8 @@ class Model:
         header = self.header
         if recording.data.unit != header.unit:
             raise InputError(
-                f"Its labels are in {recording.data.unit}, and the model's in {header.unit}."
+                f"Its labels are in {recording.data.unit}, and the model's in {header.unit}. "
+                "Describe the screen under [screen] in capture.toml."
             )
         if header.cameras:
             layout = Layout(name="model", cameras=header.cameras)
@@ -159,12 +160,15 @@ class Model:
 
     def cameras(self, available: Mapping[str, object]) -> list[str]:
         """The names, among those available, of this model's cameras."""
+        if self.header.simulated and len(available) == len(self.header.inputs) == 1:
+            return list(available)  # a layout's name for it need not be the device's
         known = {name.casefold(): name for name in available}
         for each in self.header.inputs:
             if each.name.casefold() not in known:
-                raise InputError(
-                    f"The model needs a camera '{each.name}'. {suggestion(each.name, available)}"
-                )
+                advice = suggestion(each.name, available)
+                if self.header.simulated and self.header.cropped:
+                    advice = "A simulated tablet's model takes only crops of the eyes."
+                raise InputError(f"The model needs a camera '{each.name}'. {advice}")
         return [known[each.name.casefold()] for each in self.header.inputs]
 
     def run(self, data: Dataset) -> tuple[Array, Array, Array]:

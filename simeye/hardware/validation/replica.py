@@ -1,6 +1,7 @@
 """A capture's own protocol, repeated by simulated wearers: its targets, times and sessions."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -16,6 +17,7 @@ from simeye.eye.states import Schedule
 from simeye.mounts import mount_of
 from simeye.mounts.base import Mount
 from simeye.sources.simulator import Simulator
+from simeye.sources.sitting import Production
 
 # Without times in the capture: a frame at the same or a nearby gaze is the next of a video.
 VIDEO_STEP_DEG, VIDEO_STEP_S, NEW_TARGET_S, UNRELATED_S = 2.0, 0.02, 1.0, 100.0
@@ -65,8 +67,11 @@ class Replica:
         )
         return cls(replace(simulator, schedule=schedule), person)
 
-    def dataset(self, layout: Layout) -> Dataset:
-        simulated = self.simulator.dataset(layout)
+    def dataset(self, layout: Layout, own_units: bool = False) -> Dataset:
+        """With `own_units`, each wearer's is mounted to the protocol's tolerance."""
+        production = Production(self.simulator, assemble(layout))
+        units = lru_cache(maxsize=4)(lambda wearer: production.sitting(wearer).cameras)
+        simulated = self.simulator.dataset(layout, units if own_units else None)
         copies = self.person.select(np.tile(np.arange(len(self.person)), self.simulator.wearers))
         return replace(
             copies,

@@ -1,9 +1,18 @@
 import numpy as np
 import onnxruntime
 import pytest
-from builders import layout_of
+from builders import layout_of, write_capture
 
-from simeye import InputError, Model, evaluate, open_dataset, render_dataset, train, validate
+from simeye import (
+    InputError,
+    Model,
+    evaluate,
+    open_dataset,
+    predict,
+    render_dataset,
+    train,
+    validate,
+)
 
 LAYOUT = layout_of(mirror=True, resolution_px=4)
 SMALL = {"people": 24, "protocol": {"frames": 240, "reporting_wearers": 4}}
@@ -95,3 +104,22 @@ def test_mistakes_are_named_and_nothing_is_written(folder, shipped, tmp_path):
         with pytest.raises(InputError, match=message):
             train(out=tmp_path / "m", **keys)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_populations_file_does_not_claim_the_error_of_a_calibration_that_it_has_not_had(
+    folder, shipped, tmp_path
+):
+    assert "which this file has not had" in shipped.model.header.error
+    mine = train(capture=folder / "take", model=shipped.file, out=tmp_path / "mine")
+    assert mine.multiply_adds == shipped.multiply_adds > shipped.model.estimator.multiply_adds
+    with pytest.raises(InputError, match="already personalised"):
+        train(capture=folder / "take", model=mine.file, calibration="none", out=tmp_path / "twice")
+
+
+def test_on_eyes_unlike_the_populations_all_frames_is_as_good_as_from_scratch(tmp_path):
+    take, keys = write_capture(tmp_path / "take"), {"people": 4, "estimator": "kernel-ridge"}
+    made = train("one-below", out=tmp_path / "all", protocol=SMALL["protocol"], **keys)
+    mine = train(capture=take, model=made.file, calibration="all-frames", out=tmp_path / "mine")
+    assert mine.error.mean < 1.1 * evaluate(capture=take, estimator="kernel-ridge").error.mean
+    ran = predict(mine.file, capture=take, out=tmp_path / "gaze.csv")
+    assert (ran.estimates, ran.unfamiliar) == (ran.frames, 0)
