@@ -73,7 +73,7 @@ def write_study(out: Path) -> float:
     reported = dict.fromkeys(range(9, 9 + FINALISTS), confirmed)
     with open_store(out) as store:
         store._db.execute("PRAGMA synchronous = OFF")
-        folder.claim(store, study, None)
+        folder.claim(store, study, None, {})
         for trial in trials:
             store.add_trial(trial)
         for number in reported:

@@ -8,7 +8,7 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from measure import show
+from measure import GLASSES, show
 from scipy.stats import spearmanr
 
 from simeye import Layout
@@ -83,7 +83,7 @@ def held(path: Path, layout: Layout) -> tuple[Recording, str]:
 
 def glasses(path: Path, layout: Layout) -> None:
     real, split = held(path, layout)
-    conditions = likely_conditions(path, real.data)
+    conditions = likely_conditions(path, real.data, GLASSES)
     print(f"{path.name}: {layout.name} under {conditions.name}, split by {split}")
     replica = Replica.of(
         typical_person(real.data),

@@ -24,7 +24,7 @@ FIT_S = {"kernel-ridge": 0.06, "knn": 0.01, "invisibleeye": 15.0, "screen": 2.0}
 USUAL_FIT_S, USUAL_FRAMES = 0.25, 1920
 PROCESS_BYTES, SAMPLE_BYTES, TRAINING_BYTES = 0.6e9, 230, 20  # the last is for each pixel value
 POPULATION_S, CONVOLVING_S, UNIT_S, USUAL_PEOPLE = 14.0, 7.0, 0.005, 300
-POPULATION_BYTES, ROW_VALUES = 12, 150  # for each value, and the values of a row besides its pixels
+POPULATION_BYTES, ROW_VALUES = 12, 360  # for each value, and the values of a row besides its pixels
 WORTH_SAYING_S = 20.0
 
 
@@ -52,13 +52,20 @@ class Forecast:
         rig = design if isinstance(design, Rig) else assemble(design)
         if simulator.protocol.points is None or population.is_cached(simulator, rig, estimator):
             return wearers
+        model = cls.of_population(simulator, rig)
+        return cls(
+            wearers.cpu_s + model.cpu_s, max(wearers.bytes_per_process, model.bytes_per_process)
+        )
+
+    @classmethod
+    def of_population(cls, simulator: Simulator, rig: Rig) -> Self:
         people = population.recorded(simulator)
         rendering, sizes = cls.of_rendering(people, rig), people.cameras(rig).values()
         finest = FINEST_PX[min(len(sizes), len(FINEST_PX)) - 1]
         pixels = [math.prod(at_most(camera.size_px, finest)) for camera in sizes]
         seconds = rendering.cpu_s + population_s(people.wearers, len(pixels), max(pixels))
         held = POPULATION_BYTES * people.wearers * people.frames * (sum(pixels) + ROW_VALUES)
-        return cls(wearers.cpu_s + seconds, max(wearers.bytes_per_process, PROCESS_BYTES + held))
+        return cls(seconds, PROCESS_BYTES + held)
 
     @classmethod
     def of_wearers(cls, simulator: Simulator, layout: Layout | Rig, estimator: str) -> Self:

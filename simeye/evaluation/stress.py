@@ -92,10 +92,10 @@ def forecast(simulator: Simulator, layout: Layout, estimator: str) -> Forecast:
     one = Forecast.of_score(simulator, layout, estimator)
     wearers = Forecast.of_wearers(simulator, layout, estimator).cpu_s * SCORES
     others = cases.redesigns(simulator, layout)
-    seconds = sum(
-        Forecast.of_score(other.simulator, other.rig, estimator).cpu_s for other in others
+    each = [one, *(Forecast.of_score(other.simulator, other.rig, estimator) for other in others)]
+    return Forecast(
+        wearers + sum(part.cpu_s for part in each), max(part.bytes_per_process for part in each)
     )
-    return replace(one, cpu_s=one.cpu_s + wearers + seconds)
 
 
 def stressed(

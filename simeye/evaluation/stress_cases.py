@@ -17,6 +17,7 @@ from simeye.errors import InputError
 from simeye.estimators.adapted import Adapted
 from simeye.evaluation import scoring
 from simeye.evaluation.evidence import Evidence
+from simeye.evaluation.forecast import Forecast
 from simeye.evaluation.scoring import Score
 from simeye.evaluation.simulated import simulated_score, tested_on
 from simeye.evaluation.tested import Pretrained, Tested
@@ -33,6 +34,7 @@ DARKNESS = {"ambient_lux": (0.1, 1.0), "sun_share": 0.0, "pupil_mm": (5.0, 7.5)}
 LIGHT_KEYS = ("ambient_lux", "infrared_w_m2_per_klux", "sun_share", "pupil_mm")
 FEWER_WEARINGS, FEWER_FRAMES = (1, 2, 4, 8), (16, 4)  # the latter keep every nth frame
 POINTS, PEOPLE_RECORDED = (0, 1, 5, 9, 25), (20, 100, 300, 1000, 3000)
+MOST_BYTES = 5e9  # that a larger population than the protocol's may need
 MOST_PEOPLE = 10  # times the protocol's, so that a small test stays small
 
 
@@ -82,6 +84,11 @@ def redesigns(simulator: Simulator, layout: Layout) -> list[Redesign]:
         Redesign(_people(n), replace(simulator, protocol=protocol.changed(people=n)), rig)
         for n in sorted(counts, reverse=True)
     ]
+    found = [
+        one for one in found
+        if one.simulator.protocol.people < protocol.people
+        or Forecast.of_population(one.simulator, rig).bytes_per_process < MOST_BYTES
+    ]  # fmt: skip
     found += [
         Redesign(Case(LIGHT, name, True), replace(simulator, conditions=conditions), rig)
         for name, conditions in _lighting(simulator.conditions).items()

@@ -13,7 +13,7 @@ from simeye.results.recommendation import judged
 from simeye.results.records import Trial
 from simeye.results.store import Store
 from simeye.search import front
-from simeye.search.own import OwnCode
+from simeye.search.own import NO_CODE, OwnCode
 from simeye.search.proposers import Proposer
 from simeye.search.stages import Stages
 from simeye.sources.simulator import CHOOSING, REPORTING, SCREENING
@@ -42,7 +42,7 @@ class Driver:
         self._stages, self._store, self._workers, self._progress = stages, store, workers, progress
         self._shared = workers.share(stages)
 
-    def screen(self, proposer: Proposer, own: OwnCode) -> list[Trial]:
+    def screen(self, proposer: Proposer, own: OwnCode = NO_CODE) -> list[Trial]:
         """Results are told in trial order, a fixed window late, so timing never changes a proposal."""
         window, total = self._stages.study.search.window, proposer.total
         trials = {number: trial for number, trial in self._store.trials().items() if number < total}

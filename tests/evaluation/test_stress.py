@@ -7,6 +7,7 @@ from builders import layout_of
 from typer.testing import CliRunner
 
 from simeye import InputError, evaluate, formats
+from simeye.api.options import Options
 from simeye.api.stress import stress
 from simeye.cli.review import commands
 from simeye.design import geometry
@@ -84,6 +85,16 @@ def test_on_a_population_model_it_answers_how_many_points_and_people(tmp_path):
     assert points[9] < points[0] and recentred[9] != points[9]
     assert people[20] == pytest.approx(evaluate(PAIR, **keys | {"people": 20}).error.mean)
     assert "How many people to record" in (tmp_path / "report.html").read_text()
+
+
+def test_a_population_too_large_to_hold_is_left_out():
+    def people(side_px):
+        found = stress_cases.redesigns(
+            Options.of().simulator(), PAIR.with_cameras(resolution_px=side_px)
+        )
+        return [one.case.amount for one in found if one.case.topic == "people"]
+
+    assert (people(5), people(30)) == ([3000, 1000, 100, 20], [1000, 100, 20])
 
 
 def test_a_built_unit_errs_by_its_tolerance_and_twins_err_apart():
