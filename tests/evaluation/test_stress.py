@@ -12,7 +12,7 @@ from simeye.api.stress import stress
 from simeye.cli.review import commands
 from simeye.design import geometry
 from simeye.design.rig import assemble
-from simeye.evaluation import traits
+from simeye.evaluation import stress_cases, traits
 from simeye.evaluation.stress import Stress
 from simeye.eye.wearers import draw_wearer
 from simeye.sources.sitting import as_built
