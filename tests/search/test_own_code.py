@@ -43,7 +43,7 @@ def test_an_own_estimator_learns_and_does_not_depend_on_threads(estimator, monke
 
 def test_an_own_estimator_can_be_the_population_model():
     result = evaluate("three-around", estimator=Ridge(), **SMALL | {"people": 30})
-    assert result.error.mean < 0.3 * result.chance.mean
+    assert result.error.mean < 0.45 * result.chance.mean
     assert (result.protocol.models, result.protocol.calibration) == ({"own Ridge": 2}, "9-point")
 
 

@@ -120,7 +120,8 @@ def moments(
     A moment is skipped where some camera has no frame within one of its own periods.
     """
     (leading, first), *others = (feed.frames(end_s) for feed in feeds)
-    periods = [np.median(np.diff(times)) if len(times) > 1 else 0 for times, _ in others]
+    # Frames come in a burst after a stall, which would bring a median near to zero.
+    periods = [np.ptp(times) / max(len(times) - 1, 1) for times, _ in others]
     for index in np.flatnonzero((leading >= start_s) & (leading < end_s)):
         matched = [first[index]]
         for (times, frames), period in zip(others, periods, strict=True):

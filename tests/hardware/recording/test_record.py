@@ -9,6 +9,7 @@ import urllib.request
 from concurrent.futures import Future
 from contextlib import contextmanager
 from threading import Thread
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -17,6 +18,7 @@ import pytest
 from simeye import InputError, open_dataset
 from simeye.api.record import record
 from simeye.hardware.recording import cameras, marker, protocols
+from simeye.hardware.recording.cameras import moments
 from simeye.sources.markers import find_marker
 from simeye.sources.settings import Settings
 from simeye.sources.target_log import TargetLog
@@ -292,3 +294,12 @@ def test_a_sweep_stopped_before_its_first_frame_leaves_an_empty_folder(tmp_path,
     with pytest.raises(KeyboardInterrupt):
         record(tmp_path, cameras=eyes, on_ready=start_and_stop, **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_camera_whose_frames_came_in_a_burst_is_still_matched_afterwards():
+    def feed(times):
+        return SimpleNamespace(frames=lambda until_s: (times, list(times)))
+
+    steady = np.arange(0.5, 0.7, 0.02)
+    burst = np.r_[0, 0.48 + np.arange(24) * 1e-4, steady + 0.005]
+    assert len(list(moments([feed(steady), feed(burst)], 0.5, 0.7))) == len(steady)
