@@ -303,3 +303,14 @@ def test_a_camera_whose_frames_came_in_a_burst_is_still_matched_afterwards():
     steady = np.arange(0.5, 0.7, 0.02)
     burst = np.r_[0, 0.48 + np.arange(24) * 1e-4, steady + 0.005]
     assert len(list(moments([feed(steady), feed(burst)], 0.5, 0.7))) == len(steady)
+
+
+def test_nine_points_are_tested_on_other_places_after_the_glasses_are_put_on_again():
+    steps = protocols.screen_steps("9-point", protocols.field_share(None, None), 0)
+    first, second = (
+        {(step.place, step.split) for step in steps if step.kind == "target" and step.session == n}
+        for n in (1, 2)
+    )
+    assert (len(first), len(second)) == (9, 16)
+    assert {split for _, split in second} == {"test"} and not dict(first).keys() & dict(second)
+    assert sum(step.kind == "prompt" for step in steps) == 1
