@@ -54,9 +54,7 @@ class Evaluation(Printable):
     problems: tuple[str, ...]
     notes: tuple[str, ...]
     frames: Frames | None = field(repr=False, compare=False)
-    data_notes: tuple[str, ...] = field(
-        default=(), repr=False
-    )  # those notes that are of the frames
+    data_notes: tuple[str, ...] = field(default=(), repr=False)  # those of the frames
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -208,11 +206,11 @@ class Job:
         except InputError as error:
             raise InputError(f"{self.capture or design.name}: {error}") from None
         if self.recorded is None:
-            rig, data = assemble(design), options.simulator().dataset(design)
-            spent, source = cost.cost(rig), f"simulation ({options.simulator().described})"
+            rig, simulator = assemble(design), options.simulator()
+            spent, source = cost.cost(rig), f"simulation ({simulator.described})"
             problems = tuple(problem.message for problem in buildability.problems(rig))
             readouts = (f"{camera.name}: {cost.readout(camera)}" for camera in rig.cameras)
-            of_data = data.problems
+            of_data = simulator.dataset(design).problems
             notes = (*readouts, *of_data, *buildability.notes(rig))
         else:
             spent, source = cost.count(design), str(self.capture)

@@ -21,7 +21,7 @@ from simeye.evaluation.cluster import cores
 from simeye.evaluation.forecast import Forecast
 from simeye.evaluation.population import population_model
 from simeye.evaluation.scoring import Score, of_recorded_people, score
-from simeye.evaluation.simulated import MODEL_STEPS, STEPS, scored_with
+from simeye.evaluation.simulated import scored_with, while_modelling
 from simeye.evaluation.warnings import flags
 from simeye.hardware.model.inputs import Input
 from simeye.hardware.model.saved import Header, Model
@@ -85,9 +85,8 @@ def simulated(layout: Layout, options: Options, progress: Progress) -> Made:
     rig = buildability.refuse_nonsense(layout)
     Forecast.of_score(simulator, layout, options.estimator).announce(layout.name)
     pretrained = population_model(
-        simulator, rig, options.estimator, threads,
-        progress=lambda share: progress(round(share * MODEL_STEPS), STEPS),
-    )  # fmt: skip
+        simulator, rig, options.estimator, threads, progress=while_modelling(progress)
+    )
     tested = scored_with(pretrained, simulator, rig, options.estimator, threads, progress)
     production = Production(simulator, rig)
     seen = Dataset.joined(

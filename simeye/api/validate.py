@@ -152,14 +152,10 @@ def _validated(
             model=pretrained,
         )
 
+    uncalibrated = mount_of(layout).estimator if named_by(options.estimator) else options.estimator
+
     def quick(data: Dataset) -> Error:
-        name = (
-            SCREENING
-            if is_direct
-            else mount_of(layout).estimator
-            if named_by(options.estimator)
-            else options.estimator
-        )
+        name = SCREENING if is_direct else uncalibrated
         return score(data, name, split, options.seed, threads).error
 
     progress(0, STEPS)

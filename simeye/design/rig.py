@@ -268,3 +268,7 @@ def lens_and_crop(spec: Camera) -> tuple[Lens, tuple[float, float, float, float]
         across,
         down,
     )
+
+
+def as_rig(design: Layout | Rig) -> Rig:
+    return design if isinstance(design, Rig) else assemble(design)

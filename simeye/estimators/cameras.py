@@ -37,7 +37,11 @@ def pooled_to(data: Dataset, side_px: int) -> Dataset:
 
 
 def finest_px(data: Dataset) -> int:
-    return FINEST_PX[min(len(data.images), len(FINEST_PX)) - 1]
+    return finest_px_among(len(data.images))
+
+
+def finest_px_among(cameras: int) -> int:
+    return FINEST_PX[min(cameras, len(FINEST_PX)) - 1]
 
 
 def _stacks(data: Dataset) -> Sequence[tuple[str, ...]]:

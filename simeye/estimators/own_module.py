@@ -9,6 +9,7 @@ import torch
 
 from simeye.arrays import Array, stream
 from simeye.errors import InputError
+from simeye.estimators import training
 from simeye.estimators.on_pixels import OnPixels
 
 BATCH, STEPS, USUAL_FRAMES = 96, 1200, 1280  # the steps grow with the root of the frames
@@ -20,7 +21,7 @@ class Module(OnPixels):
     """The function gets the number of pixels and, if it asks, of outputs. One cycle of AdamW trains it."""
 
     def trained(self, pixels: Array, labels: Array) -> Callable[[Array], Array]:
-        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        device = training.device()
         x, y = (
             torch.as_tensor(values, dtype=torch.float32, device=device)
             for values in (pixels, labels)

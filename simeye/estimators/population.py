@@ -131,9 +131,7 @@ class PopulationModel(Wrapper):
         errors = np.zeros(2)
         for held_out in inner_masks(places, stream(self.seed, "scratch"))[:FEWEST_TO_JUDGE_BY]:
             test, tried = person.select(held_out), self._corrected(person.select(~held_out))
-            estimates = (model.predict(test) for model in (tried, scratch(~held_out)))
-            both = np.array([distance(each, test.labels, test.unit) for each in estimates])
-            errors += both[:, np.isfinite(both).all(axis=0)].sum(axis=1)
+            errors += _total_errors((tried, scratch(~held_out)), test)
         wins = _flattery(person) * errors[1] < errors[0]
         return scratch(np.arange(len(person))) if wins else self.adapted(person)
 
@@ -232,12 +230,14 @@ class PopulationModel(Wrapper):
         """Judged on wearings that neither saw or, if there is only one, on such targets."""
         held_out = inner_masks(_groups(person, targets), stream(self.seed, "refit"))[0]
         train, test = person.select(~held_out), person.select(held_out)
-        corrected, refitted = (
-            distance(fit(train).predict(test), test.labels, test.unit)
-            for fit in (self._corrected, self._refitted)
-        )
-        both = np.isfinite(corrected + refitted)
-        return bool(_flattery(person) * refitted[both].sum() < corrected[both].sum())
+        corrected, refitted = _total_errors((self._corrected(train), self._refitted(train)), test)
+        return bool(_flattery(person) * refitted < corrected)
+
+
+def _total_errors(models: tuple[Estimator, ...], test: Dataset) -> Array:
+    """Each one's, over the frames that all of them answer."""
+    errors = np.array([distance(model.predict(test), test.labels, test.unit) for model in models])
+    return errors[:, np.isfinite(errors).all(axis=0)].sum(axis=1)
 
 
 def _columns(inner: Estimator) -> int:

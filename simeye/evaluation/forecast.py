@@ -12,9 +12,10 @@ import psutil
 
 from simeye.design.calibration import EVERY_FRAME
 from simeye.design.layout import Layout
-from simeye.design.rig import Rig, assemble
+from simeye.design.rig import Rig, as_rig
 from simeye.errors import InputError
-from simeye.estimators.cameras import CONVOLVED_FROM_PIXELS, FINEST_PX, at_most
+from simeye.estimators.cameras import CONVOLVED_FROM_PIXELS, at_most, finest_px_among
+from simeye.estimators.population import MOST_GROWTH
 from simeye.evaluation import population
 from simeye.sources.simulator import Simulator
 
@@ -48,8 +49,8 @@ class Forecast:
     @classmethod
     def of_score(cls, simulator: Simulator, design: Layout | Rig, estimator: str) -> Self:
         """A population model that is in the cache costs nothing."""
-        wearers = cls.of_wearers(simulator, design, estimator)
-        rig = design if isinstance(design, Rig) else assemble(design)
+        rig = as_rig(design)
+        wearers = cls.of_wearers(simulator, rig, estimator)
         if simulator.protocol.points is None or population.is_cached(simulator, rig, estimator):
             return wearers
         model = cls.of_population(simulator, rig)
@@ -61,7 +62,7 @@ class Forecast:
     def of_population(cls, simulator: Simulator, rig: Rig) -> Self:
         people = population.recorded(simulator)
         rendering, sizes = cls.of_rendering(people, rig), people.cameras(rig).values()
-        finest = FINEST_PX[min(len(sizes), len(FINEST_PX)) - 1]
+        finest = finest_px_among(len(sizes))
         pixels = [math.prod(at_most(camera.size_px, finest)) for camera in sizes]
         seconds = rendering.cpu_s + population_s(people.wearers, len(pixels), max(pixels))
         held = POPULATION_BYTES * people.wearers * people.frames * (sum(pixels) + ROW_VALUES)
@@ -101,7 +102,7 @@ class Forecast:
 def population_s(people: int, cameras: float, pixels: float, effort: float = 1.0) -> float:
     """To set up each person's unit and to train, without the rendering itself."""
     convolving = CONVOLVING_S * cameras * (pixels >= CONVOLVED_FROM_PIXELS)
-    growth = effort * min((people / USUAL_PEOPLE) ** 0.5, 3)
+    growth = effort * min((people / USUAL_PEOPLE) ** 0.5, MOST_GROWTH)
     return UNIT_S * people * cameras + (POPULATION_S + convolving) * growth
 
 

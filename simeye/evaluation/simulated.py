@@ -1,7 +1,9 @@
 """A layout's score in simulation, under whichever calibration its protocol names."""
 
+from collections.abc import Callable
+
 from simeye.design.layout import Layout
-from simeye.design.rig import Rig, assemble
+from simeye.design.rig import Rig, as_rig
 from simeye.estimators.base import Progress, unreported
 from simeye.evaluation import scoring
 from simeye.evaluation.population import population_model
@@ -23,18 +25,20 @@ def simulated_score(
     progress: Progress = unreported,
 ) -> Score:
     """`effort` is the share of the usual work that goes into a population model."""
-    protocol, rig = simulator.protocol, design if isinstance(design, Rig) else assemble(design)
+    protocol, rig = simulator.protocol, as_rig(design)
     if protocol.points is None:
         data = simulator.dataset(rig.layout)
         return scoring.score(
             data, estimator, protocol.split, simulator.seed, threads, progress=progress
         )
 
-    def trained(share: float) -> None:
-        progress(round(share * MODEL_STEPS), STEPS)
-
-    model = population_model(simulator, rig, estimator, threads, effort, trained)
+    model = population_model(simulator, rig, estimator, threads, effort, while_modelling(progress))
     return scored_with(model, simulator, rig, estimator, threads, progress)
+
+
+def while_modelling(progress: Progress) -> Callable[[float], None]:
+    """Reports a population model's share of its work as the first steps of a score."""
+    return lambda share: progress(round(share * MODEL_STEPS), STEPS)
 
 
 def scored_with(

@@ -13,7 +13,7 @@ from simeye.dataset.images import Batch, Images
 from simeye.design.conditions import Conditions, Protocol
 from simeye.design.layout import Layout
 from simeye.design.population import Population
-from simeye.design.rig import Rig, assemble
+from simeye.design.rig import Rig, as_rig, assemble
 from simeye.design.study import Study
 from simeye.errors import InputError
 from simeye.eye.states import BLINK_CLOSURE, Schedule, States, sample
@@ -75,7 +75,7 @@ class Simulator:
 
     def cameras(self, design: Layout | Rig) -> dict[str, SimulatedCamera]:
         """By the names of their images."""
-        rig = design if isinstance(design, Rig) else assemble(design)
+        rig = as_rig(design)
         mount, rough = mount_of(rig.layout), self.cohort == SCREENING
         return {
             channel.name: channel
